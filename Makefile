@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test stubs
+
+demo: .venv/installed
+	$(BIN)/apportion solve examples/batch.json examples/*.tsp examples/*.oplib --audit
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/buf lint protos
+	$(BIN)/mypy
+	$(BIN)/pytest -q
+
+stubs: .venv/installed-dev
+	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=clients/python \
+		--pyi_out=clients/python --grpc_python_out=clients/python apportion/v1/solver.proto
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

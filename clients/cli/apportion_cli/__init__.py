@@ -1,0 +1,1 @@
+"""The `apportion` command. Each subcommand imports what it needs, so that help is quick."""

@@ -1,0 +1,62 @@
+"""Prints a response, for people or for programs."""
+
+import click
+from google.protobuf import json_format
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from apportion import Instance, Request, Response, Result, Status, wire
+from apportion.instances import Malformed
+
+
+def print_json(response: Response) -> None:
+    click.echo(
+        json_format.MessageToJson(
+            wire.encode_response(response),
+            preserving_proto_field_name=True,
+            always_print_fields_with_no_presence=True,
+            indent=None,
+        )
+    )
+
+
+def print_table(request: Request, response: Response) -> None:
+    words = (Column(name, overflow="fold") for name in ("instance", "problem", "status"))
+    numbers = ("stops", "visited", "objective", "samples")
+    table = Table(
+        *words, *(Column(name, justify="right", no_wrap=True) for name in numbers), box=box.SIMPLE
+    )
+    notes = []
+    for index, (instance, result) in enumerate(
+        zip(request.instances, response.results, strict=True)
+    ):
+        name = _printable(result.id) or f"#{index}"
+        table.add_row(Text(name), *_cells(instance, result))
+        if result.status != Status.SOLVED:
+            notes.append(f"{name}: {_printable(result.message)}")
+    gain = f"{response.gain.expected_percent:+.3f}% expected"
+    if response.gain.measured_percent is not None:
+        gain += f", {response.gain.measured_percent:+.3f}% measured"
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+    notes.append(f"{response.samples_used:,} samples in {response.elapsed:.3f} s.")
+    click.echo("\n".join([*notes, f"Gain over an even split: {gain}."]))
+
+
+def _cells(instance: Instance, result: Result) -> list[str]:
+    status = result.status.name.lower().replace("_", " ")
+    if isinstance(instance, Malformed):
+        return ["", status]
+    cells = [type(instance).__name__.lower(), status, f"{len(instance.places):,}"]
+    if result.status != Status.SOLVED:
+        return [*cells, "", "", f"{result.samples_used:,}"]
+    visited = len({stop for route in result.routes for stop in route.stops})
+    return [*cells, f"{visited:,}", f"{result.objective:,.10g}", f"{result.samples_used:,}"]
+
+
+def _printable(text: str) -> str:
+    """A caller's text, with no way to drive the terminal."""
+    return text if text.isprintable() else repr(text)

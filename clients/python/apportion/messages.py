@@ -1,0 +1,124 @@
+"""Requests and responses. `protos/apportion/v1/solver.proto` documents each field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from numbers import Integral, Real
+
+from apportion.instances import Instance
+
+MAX_SAMPLES = 2**31 - 1
+MAX_SECONDS = 315_576_000_000  # The longest protobuf Duration.
+
+
+class InvalidRequestError(ValueError):
+    """The request as a whole cannot be run."""
+
+
+class Method(IntEnum):
+    POLICY = 1
+    TILTED = 2
+    SEARCH = 3
+
+
+class Allocation(IntEnum):
+    LEARNED = 1
+    EVEN = 2
+
+
+class Status(IntEnum):
+    SOLVED = 1
+    INVALID = 2
+    INFEASIBLE = 3
+    NOT_FOUND = 4
+
+
+DEFAULT_METHOD = Method.SEARCH
+
+
+@dataclass(frozen=True)
+class Request:
+    instances: Sequence[Instance]
+    sample_budget: int | None = None
+    time_limit: float | None = None
+    """In seconds."""
+    seed: int = 0
+    method: Method = DEFAULT_METHOD
+    allocation: Allocation = Allocation.LEARNED
+    audit: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.instances:
+            raise InvalidRequestError("instances is empty; a batch needs at least one")
+        for index, instance in enumerate(self.instances):
+            if not isinstance(instance, Instance):
+                raise InvalidRequestError(
+                    f"instances[{index}] is a {type(instance).__name__}; "
+                    "it must be an instance such as Tsp or Orienteering"
+                )
+        if self.sample_budget is not None:
+            _require_whole("sample_budget", self.sample_budget, len(self.instances), MAX_SAMPLES)
+        _require_whole("seed", self.seed, -(2**63), 2**63 - 1)
+        seconds = self.time_limit
+        if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds <= MAX_SECONDS):
+            raise InvalidRequestError(
+                f"time_limit is {seconds!r}; it must be a positive, finite number of seconds"
+            )
+        _require_member("method", self.method, Method)
+        _require_member("allocation", self.allocation, Allocation)
+
+
+def _require_whole(field: str, value: object, low: int, high: int) -> None:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        floor = f"{low} (one per instance)" if field == "sample_budget" else low
+        raise InvalidRequestError(
+            f"{field} is {value!r}; it must be a whole number from {floor} to {high}"
+        )
+
+
+def _require_member(field: str, value: object, choices: type[IntEnum]) -> None:
+    if value not in list(choices):
+        names = ", ".join(f"{choices.__name__}.{choice.name}" for choice in choices)
+        raise InvalidRequestError(f"{field} is {value!r}; it must be one of {names}")
+
+
+@dataclass(frozen=True)
+class Route:
+    stops: tuple[int, ...]
+    """In driving order, start and end included."""
+    length: float
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    status: Status
+    message: str = ""
+    objective: float = 0.0
+    routes: tuple[Route, ...] = ()
+    rollouts: int = 0
+    search_samples: int = 0
+
+    @property
+    def samples_used(self) -> int:
+        return self.rollouts + self.search_samples
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The mean relative improvement of the objective over an even split."""
+
+    expected_percent: float = 0.0
+    measured_percent: float | None = None
+
+
+@dataclass(frozen=True)
+class Response:
+    results: tuple[Result, ...]
+    elapsed: float
+    """In seconds."""
+    gain: Gain
+
+    @property
+    def samples_used(self) -> int:
+        return sum(result.samples_used for result in self.results)

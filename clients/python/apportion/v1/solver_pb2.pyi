@@ -1,0 +1,225 @@
+import datetime
+
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    METHOD_UNSPECIFIED: _ClassVar[Method]
+    METHOD_POLICY: _ClassVar[Method]
+    METHOD_TILTED: _ClassVar[Method]
+    METHOD_SEARCH: _ClassVar[Method]
+
+class Allocation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ALLOCATION_UNSPECIFIED: _ClassVar[Allocation]
+    ALLOCATION_LEARNED: _ClassVar[Allocation]
+    ALLOCATION_EVEN: _ClassVar[Allocation]
+
+class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ROUNDING_UNSPECIFIED: _ClassVar[Rounding]
+    ROUNDING_NEAREST: _ClassVar[Rounding]
+    ROUNDING_CEILING: _ClassVar[Rounding]
+    ROUNDING_ATT: _ClassVar[Rounding]
+    ROUNDING_GEO: _ClassVar[Rounding]
+
+class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STATUS_UNSPECIFIED: _ClassVar[Status]
+    STATUS_SOLVED: _ClassVar[Status]
+    STATUS_INVALID: _ClassVar[Status]
+    STATUS_INFEASIBLE: _ClassVar[Status]
+    STATUS_NOT_FOUND: _ClassVar[Status]
+METHOD_UNSPECIFIED: Method
+METHOD_POLICY: Method
+METHOD_TILTED: Method
+METHOD_SEARCH: Method
+ALLOCATION_UNSPECIFIED: Allocation
+ALLOCATION_LEARNED: Allocation
+ALLOCATION_EVEN: Allocation
+ROUNDING_UNSPECIFIED: Rounding
+ROUNDING_NEAREST: Rounding
+ROUNDING_CEILING: Rounding
+ROUNDING_ATT: Rounding
+ROUNDING_GEO: Rounding
+STATUS_UNSPECIFIED: Status
+STATUS_SOLVED: Status
+STATUS_INVALID: Status
+STATUS_INFEASIBLE: Status
+STATUS_NOT_FOUND: Status
+
+class SolveRequest(_message.Message):
+    __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit")
+    INSTANCES_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_BUDGET_FIELD_NUMBER: _ClassVar[int]
+    TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    ALLOCATION_FIELD_NUMBER: _ClassVar[int]
+    AUDIT_FIELD_NUMBER: _ClassVar[int]
+    instances: _containers.RepeatedCompositeFieldContainer[Instance]
+    sample_budget: int
+    time_limit: _duration_pb2.Duration
+    seed: int
+    method: Method
+    allocation: Allocation
+    audit: bool
+    def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ...) -> None: ...
+
+class Instance(_message.Message):
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TSP_FIELD_NUMBER: _ClassVar[int]
+    ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
+    PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
+    VEHICLE_ROUTING_FIELD_NUMBER: _ClassVar[int]
+    KNAPSACK_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    tsp: Tsp
+    orienteering: Orienteering
+    prize_collecting: PrizeCollecting
+    vehicle_routing: VehicleRouting
+    knapsack: Knapsack
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ...) -> None: ...
+
+class Tsp(_message.Message):
+    __slots__ = ("places", "open")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    open: bool
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., open: _Optional[bool] = ...) -> None: ...
+
+class Orienteering(_message.Message):
+    __slots__ = ("places", "prizes", "max_length")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    PRIZES_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    prizes: _containers.RepeatedScalarFieldContainer[float]
+    max_length: float
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., max_length: _Optional[float] = ...) -> None: ...
+
+class PrizeCollecting(_message.Message):
+    __slots__ = ("places", "prizes", "penalties", "min_prize")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    PRIZES_FIELD_NUMBER: _ClassVar[int]
+    PENALTIES_FIELD_NUMBER: _ClassVar[int]
+    MIN_PRIZE_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    prizes: _containers.RepeatedScalarFieldContainer[float]
+    penalties: _containers.RepeatedScalarFieldContainer[float]
+    min_prize: float
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., penalties: _Optional[_Iterable[float]] = ..., min_prize: _Optional[float] = ...) -> None: ...
+
+class VehicleRouting(_message.Message):
+    __slots__ = ("places", "demands", "capacity", "max_vehicles")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    DEMANDS_FIELD_NUMBER: _ClassVar[int]
+    CAPACITY_FIELD_NUMBER: _ClassVar[int]
+    MAX_VEHICLES_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    demands: _containers.RepeatedScalarFieldContainer[float]
+    capacity: float
+    max_vehicles: int
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., demands: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ..., max_vehicles: _Optional[int] = ...) -> None: ...
+
+class Knapsack(_message.Message):
+    __slots__ = ("weights", "values", "capacity")
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    CAPACITY_FIELD_NUMBER: _ClassVar[int]
+    weights: _containers.RepeatedScalarFieldContainer[float]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    capacity: float
+    def __init__(self, weights: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ...) -> None: ...
+
+class Places(_message.Message):
+    __slots__ = ("points", "lat_lng", "matrix")
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    LAT_LNG_FIELD_NUMBER: _ClassVar[int]
+    MATRIX_FIELD_NUMBER: _ClassVar[int]
+    points: Points
+    lat_lng: LatLng
+    matrix: Matrix
+    def __init__(self, points: _Optional[_Union[Points, _Mapping]] = ..., lat_lng: _Optional[_Union[LatLng, _Mapping]] = ..., matrix: _Optional[_Union[Matrix, _Mapping]] = ...) -> None: ...
+
+class Points(_message.Message):
+    __slots__ = ("x", "y", "rounding")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    ROUNDING_FIELD_NUMBER: _ClassVar[int]
+    x: _containers.RepeatedScalarFieldContainer[float]
+    y: _containers.RepeatedScalarFieldContainer[float]
+    rounding: Rounding
+    def __init__(self, x: _Optional[_Iterable[float]] = ..., y: _Optional[_Iterable[float]] = ..., rounding: _Optional[_Union[Rounding, str]] = ...) -> None: ...
+
+class LatLng(_message.Message):
+    __slots__ = ("latitude", "longitude")
+    LATITUDE_FIELD_NUMBER: _ClassVar[int]
+    LONGITUDE_FIELD_NUMBER: _ClassVar[int]
+    latitude: _containers.RepeatedScalarFieldContainer[float]
+    longitude: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, latitude: _Optional[_Iterable[float]] = ..., longitude: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Matrix(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class SolveResponse(_message.Message):
+    __slots__ = ("results", "samples_used", "elapsed", "gain")
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
+    ELAPSED_FIELD_NUMBER: _ClassVar[int]
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    results: _containers.RepeatedCompositeFieldContainer[Result]
+    samples_used: int
+    elapsed: _duration_pb2.Duration
+    gain: Gain
+    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ...) -> None: ...
+
+class Gain(_message.Message):
+    __slots__ = ("expected_percent", "measured_percent")
+    EXPECTED_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    MEASURED_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    expected_percent: float
+    measured_percent: float
+    def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ...) -> None: ...
+
+class Result(_message.Message):
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OBJECTIVE_FIELD_NUMBER: _ClassVar[int]
+    ROUTES_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
+    ROLLOUTS_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    status: Status
+    message: str
+    objective: float
+    routes: _containers.RepeatedCompositeFieldContainer[Route]
+    samples_used: int
+    rollouts: int
+    search_samples: int
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ...) -> None: ...
+
+class Route(_message.Message):
+    __slots__ = ("stops", "length")
+    STOPS_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    stops: _containers.RepeatedScalarFieldContainer[int]
+    length: float
+    def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ...) -> None: ...

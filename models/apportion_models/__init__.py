@@ -1,0 +1,1 @@
+"""Problem rules, kernels, the gain predictor, and the bundles that hold trained models."""

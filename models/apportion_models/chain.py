@@ -1,0 +1,117 @@
+"""One chain of work on a routing instance, and the two methods that only sample."""
+
+import threading
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from apportion_models.kernels.jit import Array
+from apportion_models.kernels.rollout import Rollouts
+from apportion_models.kernels.tilt import UNTILTED, Tilting, sample_tilted
+from apportion_models.kernels.walk import SLOTS
+from apportion_models.meter import Meter
+from apportion_models.problem import Outcome, Work
+from apportion_models.progress import Prepared, RouteProgress
+
+_STEPS_PER_DRAW, _TIMED_STEPS_PER_DRAW = 50_000, 5000  # About 10 ms and 1 ms.
+
+
+class Chain(ABC):
+    """Holds the best route and the tilt. It never ends worse than it started."""
+
+    tilting: ClassVar[Tilting]
+    moves_per_stop: ClassVar[int] = 1
+    """Of search, in one sample."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        start: RouteProgress | None,
+        work: Work,
+        cancelled: threading.Event,
+    ) -> None:
+        self.terrain, self.policy, self.n = (
+            prepared.terrain,
+            prepared.policy,
+            len(prepared.policy.edge),
+        )
+        self.work, self.meter = work, Meter(work, cancelled, self.moves_per_stop * self.n, self.n)
+        self.best, self.cost = np.empty(0, np.uint32), np.inf
+        self.elites: list[Array] = []
+        self._bias, self._keys = np.zeros((self.n, SLOTS), np.float32), 0
+        if start is not None:
+            self.best, self.cost = start.stops, start.cost
+            self.elites = list(start.elites or [start.stops])
+            if start.bias is not None:
+                self._bias[:] = start.bias
+
+    @abstractmethod
+    def spend(self) -> None:
+        """Use all that is on the meter."""
+
+    @abstractmethod
+    def probe(self) -> Array:
+        """Use all that is on the meter, on samples that are alike, and return their costs."""
+
+    def run(self) -> Outcome:
+        costs = self.probe() if self.work.probe else None
+        if costs is None:
+            self.spend()
+        elites = tuple(self.elites) if self.work.probe else ()
+        # A tour over a missing road pays a penalty that no real tour reaches.
+        feasible = self.cost < self.terrain.metric.no_road
+        progress = RouteProgress(self.best, self.cost, feasible, self._bias, elites)
+        finished = not self.meter.samples_left
+        return Outcome(
+            progress, self.meter.rollouts, self.meter.search_samples, costs if finished else None
+        )
+
+    def has_time(self, until: float = 1.0) -> bool:
+        """Always, while there is no route yet."""
+        return not len(self.best) or self.meter.progress < until
+
+    def new_key(self) -> np.uint64:
+        self._keys += 1
+        return np.uint64((self.work.key + (self._keys << 32)) % 2**64)
+
+    def offer(self, stops: Array, cost: float) -> None:
+        if cost < self.cost:
+            self.best, self.cost = stops.copy(), float(cost)
+
+    def draw(self, most: int) -> Rollouts:
+        """At least one rollout, and as many more as fit in a slice."""
+        steps = _STEPS_PER_DRAW if self.work.stop_at is None else _TIMED_STEPS_PER_DRAW
+        count = max(1, min(most, steps // self.n, self.meter.rollouts_left()))
+        out = sample_tilted(
+            self.terrain,
+            self.policy,
+            self.tilting,
+            self._bias,
+            self.new_key(),
+            count,
+            self.best,
+            self.cost,
+        )
+        self.meter.charge(rollouts=count)
+        row = out.costs.argmin()
+        self.offer(out.stops[row, : out.sizes[row]], out.costs[row])
+        return out
+
+
+class PolicyChain(Chain):
+    tilting = UNTILTED
+
+    def spend(self) -> None:
+        while self.has_time():
+            self.draw(self.meter.samples_left)
+
+    def probe(self) -> Array:
+        costs = [np.empty(0)]
+        while self.has_time():
+            costs.append(self.draw(self.meter.samples_left).costs)
+        return np.concatenate(costs)
+
+
+class TiltedChain(PolicyChain):
+    tilting = Tilting(group=8, favoured=2.0, best=1.0, sampled=2.0, decay=0.8)

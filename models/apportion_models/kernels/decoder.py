@@ -1,0 +1,146 @@
+"""The policy's scores for the next stop.
+
+Candidate j, in slot k of stop i, scores `output . relu(hidden) - 3 * scaled distance`, where
+
+    hidden = edge[i, k] + message[j, FAR] + the sum of message[j, m] over j's unvisited neighbours
+             + live features . weights
+
+The messages tell the policy which stops are about to be stranded. They are summed on demand,
+so a rollout keeps no state but its visited set.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion_models.kernels.features import bearing
+from apportion_models.kernels.jit import Array, Real, vectorised
+from apportion_models.kernels.neighbours import K
+from apportion_models.kernels.walk import FAR, SLOTS, Terrain, Trail, Walk
+
+H = 16
+STEP_FEATURES = 6
+CANDIDATE_FEATURES = 8
+OUTPUT_ROW = CANDIDATE_FEATURES + STEP_FEATURES
+WEIGHT_ROWS = OUTPUT_ROW + 1
+
+_ZERO, _ONE, _TWO, _FOUR = np.float32(0), np.float32(1), np.float32(2), np.float32(4)
+_TINY, _HUGE = np.float32(1e-9), np.float32(1e9)
+_DISTANCE_PRIOR = np.float32(3)
+_LAST_STOPS = np.float32(8)
+_NEGLIGIBLE = np.float32(-16)  # A score this far below the best is never drawn.
+
+
+class Policy(NamedTuple):
+    """One instance's encoding, and the decoder's weights. Flat rows make offsets constant."""
+
+    edge: Array  # float32 [n, SLOTS * H]
+    message: Array  # float32 [n, SLOTS * H]
+    weights: Array  # float32 [WEIGHT_ROWS * H]: candidate features, step features, output
+
+
+class Scores(NamedTuple):
+    """The decoder's memory for one step."""
+
+    live: Array  # float32 [(SLOTS + 1) * CANDIDATE_FEATURES]; the step's own features come last
+    context: Array  # float32 [H], the step's features times their weights
+    odds: Array  # float32 [SLOTS], in proportion to each candidate's probability
+
+
+STEP_START = SLOTS * CANDIDATE_FEATURES
+
+
+@vectorised
+def _in_scales(length: Real, per_scale: Real) -> Real:
+    return np.float32(min(length * per_scale, _HUGE))
+
+
+@vectorised
+def _observe(terrain: Terrain, trail: Trail, walk: Walk, count: int, live: Array) -> None:
+    rules, sketch, i, start = terrain.rules, terrain.graph.sketch, walk.stop, trail.order[0]
+    here_x, here_y, per_scale = sketch[i, 0], sketch[i, 1], _ONE / terrain.graph.scale[i]
+    previous, per_worth = trail.order[max(walk.visited - 2, 0)], _ONE / max(walk.worth_left, _TINY)
+    head_x, head_y, _ = bearing(here_x - sketch[previous, 0], here_y - sketch[previous, 1])
+    home_x, home_y, to_home = bearing(sketch[start, 0] - here_x, sketch[start, 1] - here_y)
+    rest_x, rest_y, to_rest = bearing(
+        walk.moment_x * per_worth - here_x, walk.moment_y * per_worth - here_y
+    )
+    if rules.visit_all:
+        n: Real = np.float32(len(sketch))
+        left, slack = n - np.float32(walk.visited), _HUGE
+        progress, ending = _ONE - left / n, _LAST_STOPS / (_LAST_STOPS + left)
+        urgency = to_home / (to_home + left / math.sqrt(n))
+    else:
+        room = _in_scales(rules.limit - walk.length, per_scale) + _TINY
+        slack = max(room - _in_scales(rules.home[i], per_scale), _TINY)
+        progress = _ONE - room / (room + _in_scales(walk.length, per_scale))
+        ending, urgency = _FOUR / (_FOUR + slack), _ONE - slack / room
+    live[STEP_START] = _FOUR * progress - _TWO
+    live[STEP_START + 1] = _FOUR * ending - _ONE
+    live[STEP_START + 2] = _FOUR * urgency - _ONE
+    live[STEP_START + 3] = _FOUR * to_rest / (_ONE + to_rest) - _TWO
+    live[STEP_START + 4] = home_x * rest_x + home_y * rest_y
+    live[STEP_START + 5] = home_x * rest_y - home_y * rest_x
+    nearest = _in_scales(trail.lengths[0], per_scale) + _ONE / _FOUR
+    for c in range(count):
+        j, row = trail.candidates[c], c * CANDIDATE_FEATURES
+        length = _in_scales(trail.lengths[c], per_scale)
+        x, y, _ = bearing(sketch[j, 0] - here_x, sketch[j, 1] - here_y)
+        live[row] = _FOUR * length / (_FOUR + length) - _ONE
+        live[row + 1] = _TWO * min(nearest / (length + _ONE / _FOUR), _TWO) - _ONE
+        live[row + 2], live[row + 3] = x * home_x + y * home_y, x * home_y - y * home_x
+        live[row + 4], live[row + 5] = x * rest_x + y * rest_y, x * rest_y - y * rest_x
+        live[row + 6] = x * head_x + y * head_y
+        if rules.visit_all:  # How near the start the candidate is: such stops are needed last.
+            away_x, away_y = sketch[j, 0] - sketch[start, 0], sketch[j, 1] - sketch[start, 1]
+            away = (away_x * away_x + away_y * away_y) * np.float32(len(sketch))
+            live[row + 7] = _TWO * _LAST_STOPS / (_LAST_STOPS + away)
+        else:  # The share of the slack that the candidate would use.
+            detour = length + np.float32((rules.home[j] - rules.home[i]) * per_scale)
+            live[row + 7] = _TWO * min(max(detour / slack, _ZERO), _ONE)
+
+
+@vectorised
+def hidden_unit(
+    terrain: Terrain, policy: Policy, trail: Trail, scores: Scores, i: Real, c: int, h: int
+) -> Real:
+    """Unit h of candidate c. Inlined in a loop over h, it becomes vector instructions."""
+    j = trail.candidates[c]
+    fixed = scores.context[h] + policy.edge[i, trail.slots[c] * H + h]
+    around = policy.message[j, FAR * H + h]
+    for k in range(K):
+        around += trail.unvisited[terrain.graph.neighbours[j, k]] * policy.message[j, k * H + h]
+    for f in range(CANDIDATE_FEATURES):
+        fixed += scores.live[c * CANDIDATE_FEATURES + f] * policy.weights[f * H + h]
+    total = fixed + around
+    return total if total > _ZERO else _ZERO
+
+
+@vectorised
+def score(
+    terrain: Terrain, policy: Policy, trail: Trail, scores: Scores, walk: Walk, count: int
+) -> Real:
+    """Fill in the odds of the trail's candidates, and return their sum."""
+    _observe(terrain, trail, walk, count, scores.live)
+    for h in range(H):
+        context = _ZERO
+        for f in range(STEP_FEATURES):
+            context += (
+                scores.live[STEP_START + f] * policy.weights[(CANDIDATE_FEATURES + f) * H + h]
+            )
+        scores.context[h] = context
+    best = -_HUGE
+    for c in range(count):
+        logit = _ZERO
+        for h in range(H):
+            unit = hidden_unit(terrain, policy, trail, scores, walk.stop, c, h)
+            logit += unit * policy.weights[OUTPUT_ROW * H + h]
+        logit -= _DISTANCE_PRIOR * scores.live[c * CANDIDATE_FEATURES]
+        scores.odds[c] = logit
+        best = logit if logit > best else best
+    total = _ZERO
+    for c in range(count):
+        scores.odds[c] = math.exp(max(scores.odds[c] - best, _NEGLIGIBLE))
+        total += scores.odds[c]
+    return total

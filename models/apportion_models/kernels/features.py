@@ -1,0 +1,149 @@
+"""The encoder's input. Every feature is a bounded ratio, so units and size do not matter."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion_models.kernels.jit import Array, Real, kernel, vectorised
+from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.neighbours import Graph, K
+from apportion_models.kernels.one_tree import Ascent
+from apportion_models.kernels.rules import Rules
+
+STOP_FEATURES = 14
+EDGE_FEATURES = 16
+_DETOUR_NEIGHBOURS = 3
+_TINY = np.float32(1e-20)
+_ONE = np.float32(1)
+
+
+class Features(NamedTuple):
+    """Edges are laid out by neighbour first, which makes the encoder's sums over K contiguous."""
+
+    stops: Array  # float32 [n, STOP_FEATURES]
+    edges: Array  # float32 [K, n, EDGE_FEATURES]
+    neighbours: Array  # int64 [K, n]
+
+
+@vectorised
+def bearing(x: Real, y: Real) -> tuple[Real, Real, Real]:
+    """The unit vector of (x, y), and its length."""
+    length = math.sqrt(x * x + y * y + _TINY)
+    inverse = _ONE / length
+    return x * inverse, y * inverse, length
+
+
+@vectorised
+def _squash(ratio: float) -> float:
+    """Keeps a small ratio, and bends a large one toward plus or minus three."""
+    ratio = min(max(ratio, -1e6), 1e6)
+    return ratio / (1 + abs(ratio) / 3)
+
+
+@kernel
+def _describe_geometry(metric: Metric, graph: Graph, features: Features) -> None:
+    n, sketch, mean_scale = len(graph.scale), graph.sketch, graph.scale.mean()
+    shortest_in = np.full(n, np.inf)
+    for i in range(n):
+        for k in range(K):
+            j = graph.neighbours[i, k]
+            shortest_in[j] = min(shortest_in[j], graph.lengths[i, k])
+    for i in range(n):
+        per_scale = 1 / graph.scale[i]
+        out_x, out_y, radius = bearing(sketch[i, 0], sketch[i, 1])
+        lean_x = lean_y = 0.0
+        for k in range(K):
+            j, edge = graph.neighbours[i, k], features.edges[k, i]
+            features.neighbours[k, i] = j
+            if j == i:
+                edge[0] = edge[1] = 2.0
+                continue
+            length, detour, back_rank = graph.lengths[i, k], np.inf, K
+            for other in range(K):
+                back_rank = other if graph.neighbours[j, other] == i else back_rank
+            for other in range(_DETOUR_NEIGHBOURS):
+                via = graph.lengths[i, other] + distance(metric, graph.neighbours[i, other], j)
+                detour = detour if other == k else min(detour, via)
+            x, y, _ = bearing(sketch[j, 0] - sketch[i, 0], sketch[j, 1] - sketch[i, 1])
+            lean_x, lean_y = lean_x + x / K, lean_y + y / K
+            edge[0] = 2 * _squash(length * per_scale) - 1.5
+            edge[1] = 2 * _squash((length - shortest_in[j]) / graph.scale[j]) - 1
+            edge[2] = 2 * k / K - 1
+            edge[3] = 2 * back_rank / K - 1
+            edge[4] = _squash(4 * (detour - length) * per_scale)
+            if not metric.symmetric:
+                edge[5] = _squash(2 * (distance(metric, j, i) - length) * per_scale)
+            edge[6], edge[7] = x * out_x + y * out_y, x * out_y - y * out_x
+        stop = features.stops[i]
+        stop[0] = 2 * _squash(graph.scale[i] / mean_scale) - 1.5
+        stop[1] = 2 * _squash(radius) - 1.5
+        stop[2] = 3 * math.sqrt(lean_x * lean_x + lean_y * lean_y)
+        stop[3] = not metric.symmetric
+
+
+@kernel
+def _describe_trees(graph: Graph, rules: Rules, ascent: Ascent, features: Features) -> None:
+    n = len(graph.scale)
+    penalty, usage, visits, price = ascent
+    second = np.empty(n)  # Each stop's second shortest edge, with penalties.
+    for i in range(n):
+        first = second[i] = np.inf
+        for k in range(K):
+            weight = graph.lengths[i, k] + penalty[i] + penalty[graph.neighbours[i, k]]
+            first, second[i] = min(first, weight), min(second[i], max(first, weight))
+        features.stops[i, 4] = _squash(3 * penalty[i] / graph.scale[i])
+        features.stops[i, 6] = 3 * visits[i] - 1.5
+        features.stops[i, 7] = _squash(
+            2 * (price * rules.worth[i] + 2 * penalty[i] - second[i]) / graph.scale[i]
+        )
+    for i in range(n):
+        for k in range(K):
+            j, edge = graph.neighbours[i, k], features.edges[k, i]
+            if j != i:
+                weight = graph.lengths[i, k] + penalty[i] + penalty[j]
+                edge[8] = 3 * usage[i, k] - 0.6
+                edge[9] = _squash(4 * (weight - second[i]) / graph.scale[i]) - 1
+                edge[10] = _squash(4 * (weight - second[j]) / graph.scale[j]) - 1
+                features.stops[i, 5] += 2 * usage[i, k] * (1 - usage[i, k])
+
+
+@kernel
+def _describe_prizes(graph: Graph, rules: Rules, features: Features) -> None:
+    n, sketch, mean_scale = len(graph.scale), graph.sketch, graph.scale.mean()
+    limit = rules.limit if rules.limit > 0 else mean_scale
+    for i in range(n):
+        home_x, home_y, _ = bearing(sketch[0, 0] - sketch[i, 0], sketch[0, 1] - sketch[i, 1])
+        density = 0.0
+        for k in range(K):
+            j, edge = graph.neighbours[i, k], features.edges[k, i]
+            if j != i:
+                x, y, _ = bearing(sketch[j, 0] - sketch[i, 0], sketch[j, 1] - sketch[i, 1])
+                rate = rules.worth[j] / (graph.lengths[i, k] / mean_scale + 0.2)
+                density += rate / K
+                edge[11] = 2 * _squash(rate) - 1.5
+                edge[14], edge[15] = x * home_x + y * home_y, x * home_y - y * home_x
+                edge[12] = _squash((rules.home[j] - rules.home[i]) / graph.scale[i])
+                edge[13] = j == 0
+        stop = features.stops[i]
+        stop[8] = 3 * _squash(rules.worth[i]) - 2.25
+        stop[9] = 3 * _squash(density) - 2.25
+        stop[10] = 4 * min(2 * rules.home[i] / limit, 1.0) - 1.5
+        stop[11] = 4 * _squash(limit / (n * mean_scale)) - 1.5
+        stop[12] = _squash(30 * mean_scale / limit) - 1
+        stop[13] = 3 * mean_scale / (mean_scale + rules.home[i])
+
+
+@kernel
+def describe(metric: Metric, graph: Graph, rules: Rules, ascent: Ascent) -> Features:
+    n = len(graph.scale)
+    features = Features(
+        np.zeros((n, STOP_FEATURES), np.float32),
+        np.zeros((K, n, EDGE_FEATURES), np.float32),
+        np.empty((K, n), np.int64),
+    )
+    _describe_geometry(metric, graph, features)
+    _describe_trees(graph, rules, ascent, features)
+    if not rules.visit_all:
+        _describe_prizes(graph, rules, features)
+    return features

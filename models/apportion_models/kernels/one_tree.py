@@ -1,0 +1,202 @@
+"""A short Held-Karp ascent on the sparse graph, as a hint to the encoder.
+
+A few layers of message passing cannot see which edges a whole tour needs. Minimum 1-trees can:
+each round raises the penalty of stops with more than two tree edges, and lowers that of leaves.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
+from apportion_models.kernels.neighbours import Graph, K
+from apportion_models.kernels.rules import Rules
+
+_ROUNDS = 30
+_FIRST_STEP, _LAST_STEP = 0.3, 0.03  # Of each stop's scale.
+_MOMENTUM = 0.3
+_MEMORY = 0.9  # The weight of a round's tree, against the next round's.
+_FIRST_PRICE, _PRICE_STEP = 0.5, 2.0
+_NO_EDGE = np.iinfo(np.int64).max
+_EDGE_BITS = 22  # An edge's weight and number share one integer, so that `min` compares both.
+_EDGE_MASK = (1 << _EDGE_BITS) - 1
+_TICKS_PER_SCALE = 4096.0
+_MAX_TICKS = 2.0**38
+
+
+class Ascent(NamedTuple):
+    penalty: Array  # real [n], added to the length of each edge of the stop
+    usage: Array  # float32 [n, K], the share of recent trees that used the edge
+    visits: Array  # float32 [n], the share that reached the stop
+    price: float  # the length that a mean prize is worth
+
+
+class _Edges(NamedTuple):
+    ends: Array  # uint32 [edges, 2]
+    lengths: Array  # real [edges], the shorter of the two directions
+    of_slot: Array  # int32 [n, K], the edge of each graph slot, or -1
+
+
+@kernel
+def _undirected(graph: Graph) -> _Edges:
+    n = len(graph.scale)
+    ends, lengths = np.empty((n * K, 2), np.uint32), np.empty(n * K)
+    of_slot = np.full((n, K), -1, np.int32)
+    count = 0
+    for i in range(n):
+        for k in range(K):
+            j, edge = graph.neighbours[i, k], count
+            if j == i:
+                break
+            for back in range(K if j < i else 0):
+                edge = of_slot[j, back] if graph.neighbours[j, back] == i else edge
+            if edge == count:
+                ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, np.inf
+                count += 1
+            of_slot[i, k], lengths[edge] = edge, min(lengths[edge], graph.lengths[i, k])
+    return _Edges(ends[:count], lengths[:count], of_slot)
+
+
+@portable
+def _root(parent: Array, stop: Real) -> Real:
+    while parent[stop] != stop:
+        parent[stop] = parent[parent[stop]]
+        stop = parent[stop]
+    return stop
+
+
+@kernel
+def _spanning_tree(ends: Array, keys: Array, n: int) -> Array:
+    """The edges of a minimum spanning forest, by Boruvka's method, which needs no sort."""
+    tree, size = np.empty(n, np.int64), 0
+    parent, cheapest = np.empty(n, np.uint32), np.full(n, _NO_EDGE)
+    for i in range(n):
+        parent[i] = i
+    parts, keys, left = ends.copy(), keys.copy(), len(keys)
+    while left:
+        for edge in range(left):
+            a, b = parts[edge, 0], parts[edge, 1]
+            cheapest[a], cheapest[b] = min(cheapest[a], keys[edge]), min(cheapest[b], keys[edge])
+        for i in range(n):
+            if cheapest[i] != _NO_EDGE:
+                edge, cheapest[i] = cheapest[i] & _EDGE_MASK, _NO_EDGE
+                a, b = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
+                parent[a], tree[size] = b, edge
+                size += a != b
+        for i in range(n):
+            parent[i] = _root(parent, np.uint32(i))
+        kept = 0
+        for edge in range(left):
+            a, b = parent[parts[edge, 0]], parent[parts[edge, 1]]
+            parts[kept, 0], parts[kept, 1], keys[kept] = a, b, keys[edge]
+            kept += a != b
+        left = kept
+    return tree[:size]
+
+
+@portable
+def _closing_edge(of_slot: Array, keys: Array, ends: Array, tree: Array, degree: Array) -> Real:
+    """The longest of the leaves' second edges, which makes the tree a 1-tree; or -1."""
+    longest, degree[:] = -_NO_EDGE, 0
+    for edge in tree:
+        degree[ends[edge, 0]] += 1
+        degree[ends[edge, 1]] += 1
+    for i in range(len(degree)):
+        if degree[i] == 1 and of_slot[i, K - 1] >= 0:
+            first = second = _NO_EDGE
+            for k in range(K):
+                key = keys[of_slot[i, k]]
+                first, second = min(first, key), min(second, max(first, key))
+            longest = max(longest, second)
+    return -1 if longest == -_NO_EDGE else longest & _EDGE_MASK
+
+
+@portable
+def _depot_edge(of_slot: Array, keys: Array, tree: Array) -> Real:
+    """The depot's shortest edge outside the tree, which closes a loop through it; or -1."""
+    shortest = _NO_EDGE
+    for edge in of_slot[0]:
+        free = edge >= 0
+        for taken in tree:
+            free &= taken != edge
+        shortest = min(shortest, keys[edge]) if free else shortest
+    return -1 if shortest == _NO_EDGE else shortest & _EDGE_MASK
+
+
+@kernel
+def _prune(ends: Array, weights: Array, tree: Array, gains: Array) -> Array:
+    """The edges of the depot's branches that gain more than they weigh. Overwrites `gains`."""
+    n = len(gains)
+    degree, edges_xor = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for edge in tree:
+        for end in range(2):
+            degree[ends[edge, end]] += 1
+            edges_xor[ends[edge, end]] ^= edge
+    peeled, count = np.empty(n, np.int64), 0
+    for i in range(1, n):
+        leaf = i
+        while leaf != 0 and degree[leaf] == 1:  # A leaf's XOR of edges is its last edge.
+            edge = edges_xor[leaf]
+            parent = whole(ends[edge, 0] ^ ends[edge, 1]) ^ leaf
+            gains[leaf] -= weights[edge]
+            gains[parent] += max(gains[leaf], 0.0)
+            degree[leaf], peeled[count], count = 0, leaf, count + 1
+            degree[parent] -= 1
+            edges_xor[parent] ^= edge
+            leaf = parent
+    reached, kept, size = np.zeros(n, np.bool_), np.empty(n, np.int64), 0
+    reached[0] = True
+    for place in range(count - 1, -1, -1):
+        leaf = peeled[place]
+        edge = kept[size] = edges_xor[leaf]
+        reached[leaf] = (reached[ends[edge, 0]] | reached[ends[edge, 1]]) & (gains[leaf] > 0)
+        size += reached[leaf]
+    return kept[:size]
+
+
+@kernel
+def ascend(graph: Graph, rules: Rules) -> Ascent:
+    n, mean_scale = len(graph.scale), graph.scale.mean()
+    ends, lengths, of_slot = _undirected(graph)
+    penalty, drift, degree = np.zeros(n), np.zeros(n), np.zeros(n, np.int64)
+    keys, weights = np.empty(len(lengths), np.int64), np.empty(len(lengths))
+    used, gains, visits = np.zeros(len(lengths) + 1), np.empty(n), np.zeros(n, np.float32)
+    price = _FIRST_PRICE * mean_scale  # The length that a mean prize is worth.
+    for turn in range(_ROUNDS):
+        for edge in range(len(keys)):
+            weights[edge] = lengths[edge] + penalty[ends[edge, 0]] + penalty[ends[edge, 1]]
+            ticks = min(weights[edge] * (_TICKS_PER_SCALE / mean_scale), _MAX_TICKS)
+            keys[edge] = whole(ticks) << _EDGE_BITS | edge
+        tree = _spanning_tree(ends, keys, n)
+        if rules.visit_all:
+            closing = _closing_edge(of_slot, keys, ends, tree, degree)
+        else:
+            closing = _depot_edge(of_slot, keys, tree)
+            for i in range(n):
+                gains[i] = price * rules.worth[i] + 2 * penalty[i]
+            if closing >= 0:
+                gains[ends[closing, 1]] += 1e3 * mean_scale
+            tree = _prune(ends, weights, tree, gains)
+        credit, length = (1 - _MEMORY) * _MEMORY ** (_ROUNDS - 1 - turn), 0.0
+        degree[:] = 0
+        for place in range(len(tree) + (closing >= 0)):
+            edge = tree[place] if place < len(tree) else closing
+            degree[ends[edge, 0]] += 1
+            degree[ends[edge, 1]] += 1
+            used[edge] += credit
+            length += lengths[edge]
+        step = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (turn / _ROUNDS)
+        for i in range(n):
+            excess = min(degree[i] - 2, 2) if degree[i] else 0
+            drift[i] = _MOMENTUM * drift[i] + (1 - _MOMENTUM) * excess
+            penalty[i] += step * graph.scale[i] * drift[i]
+            visits[i] += credit * (degree[i] > 0)
+        if not rules.visit_all:
+            price *= 1 + _PRICE_STEP * step * (rules.limit - length) / (
+                rules.limit + length + 1e-300
+            )
+    usage = np.empty((n, K), np.float32)
+    for i in range(n):
+        for k in range(K):
+            usage[i, k] = used[of_slot[i, k]]
+    return Ascent(penalty, usage, visits, price)

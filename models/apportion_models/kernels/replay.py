@@ -1,0 +1,86 @@
+"""The gradient of rollouts' log-probabilities, found by walking them again."""
+
+import numpy as np
+
+from apportion_models.kernels.decoder import (
+    CANDIDATE_FEATURES,
+    OUTPUT_ROW,
+    STEP_FEATURES,
+    STEP_START,
+    H,
+    Policy,
+    Scores,
+    hidden_unit,
+    score,
+)
+from apportion_models.kernels.jit import Array, Real, kernel, vectorised
+from apportion_models.kernels.neighbours import K
+from apportion_models.kernels.rollout import Rollouts, new_memory
+from apportion_models.kernels.walk import FAR, Terrain, Trail, advance, begin, list_candidates
+
+_INNER, _FACTORS = H, 2 * H  # Offsets in the work array, which starts with the hidden units.
+_NEGLIGIBLE = 1e-3  # Most candidates are all but certain, or all but ruled out, and are skipped.
+
+
+@vectorised
+def _backpropagate(
+    terrain: Terrain,
+    policy: Policy,
+    trail: Trail,
+    scores: Scores,
+    i: Real,
+    c: int,
+    slope: Real,
+    gradient: Policy,
+    work: Array,
+) -> None:
+    """Add `slope` times the gradient of candidate c's score.
+
+    Factors are first copied into `work`, so that each loop touches two arrays and is vectorised.
+    """
+    j, slot = trail.candidates[c], trail.slots[c]
+    for h in range(H):
+        work[h] = hidden_unit(terrain, policy, trail, scores, i, c, h)
+    for h in range(H):
+        work[_INNER + h] = slope * policy.weights[OUTPUT_ROW * H + h] * np.float32(work[h] > 0)
+    for k in range(K):
+        work[_FACTORS + k] = trail.unvisited[terrain.graph.neighbours[j, k]]
+    for h in range(H):
+        for k in range(K):
+            gradient.message[j, k * H + h] += work[_FACTORS + k] * work[_INNER + h]
+        gradient.message[j, FAR * H + h] += work[_INNER + h]
+    for f in range(CANDIDATE_FEATURES):
+        work[_FACTORS + f] = scores.live[c * CANDIDATE_FEATURES + f]
+    for f in range(STEP_FEATURES):
+        work[_FACTORS + CANDIDATE_FEATURES + f] = scores.live[STEP_START + f]
+    for h in range(H):
+        for f in range(OUTPUT_ROW):
+            gradient.weights[f * H + h] += work[_FACTORS + f] * work[_INNER + h]
+        gradient.weights[OUTPUT_ROW * H + h] += slope * work[h]
+    for h in range(H):
+        gradient.edge[i, slot * H + h] += work[_INNER + h]
+
+
+@kernel
+def replay(
+    terrain: Terrain, policy: Policy, rollouts: Rollouts, slopes: Array, gradient: Policy
+) -> None:
+    """Add to `gradient` that of the sum of `slopes` times the rollouts' log-probabilities."""
+    trail, scores = new_memory(len(policy.edge))
+    work = np.empty(_FACTORS + OUTPUT_ROW, np.float32)
+    for row in range(len(slopes)):
+        walk = begin(terrain, trail, rollouts.stops[row, 0])
+        for step in range(1, rollouts.steps[row]):
+            count, choice = list_candidates(terrain, trail, walk), 0
+            while trail.candidates[choice] != rollouts.stops[row, step]:
+                choice += 1
+            if count > 1:
+                total = score(terrain, policy, trail, scores, walk, count)
+                for c in range(count):
+                    surprise = np.float32(c == choice) - scores.odds[c] / total
+                    if abs(surprise) > _NEGLIGIBLE:
+                        slope = slopes[row] * surprise
+                        _backpropagate(
+                            terrain, policy, trail, scores, walk.stop, c, slope, gradient, work
+                        )
+            walk = advance(terrain, trail, walk, trail.candidates[choice], trail.lengths[choice])

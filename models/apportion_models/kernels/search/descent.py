@@ -1,0 +1,121 @@
+"""Takes a tour to a local optimum, and kicks it out again."""
+
+from apportion_models.kernels.jit import Real, kernel, portable, whole
+from apportion_models.kernels.keys import below, subkey
+from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.search.lin_kernighan import lin_kernighan
+from apportion_models.kernels.search.shortlist import Shortlist, weight
+from apportion_models.kernels.search.tour import (
+    LOG_SIZE,
+    LOGGED,
+    MOST_SWAPS,
+    MOVES,
+    QUEUE_SIZE,
+    Tour,
+    exchange,
+    next_awake,
+    stop_at,
+    undo,
+    wake,
+    wrap,
+)
+
+_STEPS = 3  # Of a Lin-Kernighan move; deeper moves gain less than they cost.
+_KICK_WALK = 50  # Steps between two cuts. A tighter kick is mostly undone by the next descent.
+_KICK_CHOICES = 6
+
+
+@portable
+def exchange_segments(metric: Metric, shortlist: Shortlist, tour: Tour, a: int) -> Real:
+    """Turn a [b..c] [d..e] f into a [d..e] [b..c] f if that gains: the 3-opt move that reverses
+    nothing, and so suits one-way distances. Returns the gain."""
+    size, origin = len(tour.order), whole(tour.place[a])
+    b = stop_at(tour, origin + 1)
+    removed = weight(metric, shortlist, a, b)
+    tour.counts[MOVES] += 1
+    for first in range(shortlist.stops.shape[1]):
+        d, gain = whole(shortlist.stops[a, first]), removed - shortlist.weights[a, first]
+        if gain <= shortlist.least_gain:
+            break
+        at_d, c = wrap(tour.place[d] - origin, size), stop_at(tour, whole(tour.place[d]) - 1)
+        gain += weight(metric, shortlist, c, d)
+        for second in range(shortlist.stops.shape[1]):
+            f, open_gain = whole(shortlist.stops[c, second]), gain - shortlist.weights[c, second]
+            if open_gain <= shortlist.least_gain:
+                break
+            tour.counts[MOVES] += 1
+            at_e = wrap(tour.place[f] - origin - 1, size)
+            if at_e < at_d:
+                continue
+            e = stop_at(tour, origin + at_e)
+            closed = open_gain + weight(metric, shortlist, e, f) - weight(metric, shortlist, e, b)
+            if closed > shortlist.least_gain:
+                exchange(tour, wrap(origin + 1, size), at_d - 1, whole(0), at_e - at_d + 1)
+                for stop in (a, b, c, d, e, f):
+                    wake(tour, stop)
+                return closed
+    return shortlist.least_gain - shortlist.least_gain
+
+
+@kernel
+def _descend(metric: Metric, shortlist: Shortlist, tour: Tour, until: int) -> float:
+    """Improve until no stop is awake, the log is full or the count of moves reaches `until`."""
+    gain, counts = 0.0, tour.counts
+    while counts[QUEUE_SIZE] and counts[MOVES] < until and counts[LOGGED] + MOST_SWAPS < LOG_SIZE:
+        if metric.symmetric:
+            gain += lin_kernighan(metric, shortlist, tour, next_awake(tour), whole(_STEPS))
+        else:
+            gain += exchange_segments(metric, shortlist, tour, next_awake(tour))
+    return gain
+
+
+@portable
+def _double_bridge(metric: Metric, shortlist: Shortlist, tour: Tour, key: Real) -> Real:
+    """Cut four edges, found by a random walk, and cross them. Returns the change in length."""
+    size, cuts = len(tour.order), tour.swaps[0, :4]
+    stop, draws = whole(tour.order[below(key, 0, size)]), 1
+    for cut in range(4):
+        cuts[cut] = tour.place[stop]
+        for earlier in range(cut, 0, -1):
+            low, high = min(cuts[earlier - 1], cuts[earlier]), max(cuts[earlier - 1], cuts[earlier])
+            cuts[earlier - 1], cuts[earlier] = low, high
+        for _ in range(_KICK_WALK):
+            choice, draws = below(key, draws, _KICK_CHOICES), draws + 1
+            listed = shortlist.weights[stop, choice] < metric.no_road
+            onward = stop_at(tour, whole(tour.place[stop]) + 1 + (choice & 1))
+            stop = whole(shortlist.stops[stop, choice]) if listed and draws % 4 else onward
+    tour.counts[MOVES] += _KICK_WALK
+    change = shortlist.least_gain - shortlist.least_gain
+    if cuts[0] < cuts[1] < cuts[2] < cuts[3]:
+        for cut in range(4):
+            tail, head = stop_at(tour, cuts[cut]), stop_at(tour, cuts[cut] + 1)
+            change += distance(metric, tail, stop_at(tour, cuts[cut ^ 2] + 1))
+            change -= distance(metric, tail, head)
+            wake(tour, tail)
+            wake(tour, head)
+        exchange(tour, cuts[0] + 1, cuts[1] - cuts[0], cuts[2] - cuts[1], cuts[3] - cuts[2])
+    return change
+
+
+@kernel
+def improve_tour(
+    metric: Metric, shortlist: Shortlist, tour: Tour, kicks: bool, key: Real, moves: int
+) -> float:
+    """For about `moves` moves, descend. At the local optimum stop, or with `kicks` kick, descend
+    and keep what is no worse. Returns the gain."""
+    counts, gain = tour.counts, 0.0
+    until = counts[MOVES] + moves
+    while counts[MOVES] < until and (kicks or counts[QUEUE_SIZE]):
+        counts[LOGGED] = 0
+        if counts[QUEUE_SIZE]:
+            gain += _descend(metric, shortlist, tour, until)
+            continue
+        change = _double_bridge(metric, shortlist, tour, subkey(key, counts[MOVES]))
+        change -= _descend(metric, shortlist, tour, until + moves)
+        while counts[QUEUE_SIZE]:
+            next_awake(tour)
+        if change > 0:
+            undo(tour)
+        else:
+            gain -= change
+    return gain

@@ -1,0 +1,25 @@
+"""A field of routes that are annealed side by side."""
+
+import numpy as np
+
+from apportion_models.kernels.jit import Array, kernel
+from apportion_models.kernels.keys import subkey
+from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_slice
+from apportion_models.kernels.search.route import MOST_EDITS, Prices, list_stops, new_route
+from apportion_models.kernels.search.splice import Paths, store
+from apportion_models.kernels.walk import Terrain
+
+
+@kernel
+def anneal_rows(
+    terrain: Terrain, prices: Prices, paths: Paths, rows: Array, cooling: Cooling, best: Array
+) -> tuple[Array, Array]:
+    """Anneal each row in place. Returns the best feasible route, `best` too, and its totals."""
+    metric, rules = terrain.metric, terrain.rules
+    record, waiting = new_route(metric, rules, best), np.empty(MOST_EDITS, np.uint32)
+    for row in rows:
+        route = new_route(metric, rules, paths.stops[row, : paths.ends[row]])
+        own = Cooling(subkey(cooling.key, row), cooling.moves, cooling.temperature, cooling.factor)
+        anneal_slice(terrain, prices, Annealer(route, waiting, record.after, record.totals), own)
+        store(metric, rules, paths, row, list_stops(route.after))
+    return list_stops(record.after), record.totals

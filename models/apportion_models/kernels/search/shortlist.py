@@ -1,0 +1,56 @@
+"""The few edges that a move may add at each stop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion_models.kernels.jit import Array, Real, kernel, portable
+from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.neighbours import K, insert_sorted
+from apportion_models.kernels.walk import Terrain
+
+_LIGHTEST = 5
+_LEAST_USAGE = 0.02
+_ROUNDING_NOISE = 1e-11
+
+
+class Shortlist(NamedTuple):
+    """An edge's weight is its length plus its ends' penalties. Every tour pays the same penalties,
+    and with them, a partial move's gain says much more of how it will end."""
+
+    stops: Array  # uint32 [n, K + 1], by ascending weight
+    weights: Array  # real [n, K + 1]; infinite after the last
+    penalty: Array  # real [n]
+    least_gain: Real  # Anything less may be a rounding error.
+
+
+@portable
+def weight(metric: Metric, shortlist: Shortlist, i: Real, j: Real) -> Real:
+    return distance(metric, i, j) + shortlist.penalty[i] + shortlist.penalty[j]
+
+
+@kernel
+def make_shortlist(terrain: Terrain) -> Shortlist:
+    """Each stop's lightest edges, those that the 1-trees used, and its links to other clusters."""
+    graph, (penalty, usage, _, _) = terrain.graph, terrain.ascent
+    n, longest = len(penalty), 0.0
+    stops, weights = np.zeros((n, K + 1), np.uint32), np.full((n, K + 1), np.inf)
+    for i in range(n):
+        row, row_weights, count = stops[i], weights[i], 0
+        for k in range(K):
+            j, length = graph.neighbours[i, k], graph.lengths[i, k]
+            if j != i:
+                insert_sorted(row, row_weights, count, j, length + penalty[i] + penalty[j])
+                count, longest = min(count + 1, K), max(longest, length)
+        kept = min(_LIGHTEST, count)
+        for place in range(kept, count):
+            for k in range(K):
+                is_link = graph.lengths[i, k] > graph.lengths[i, K]
+                if graph.neighbours[i, k] == row[place] and (is_link or usage[i, k] > _LEAST_USAGE):
+                    row[kept], row_weights[kept] = row[place], row_weights[place]
+                    kept += 1
+                    break
+        row[kept:], row_weights[kept:] = row[0], np.inf
+    no_road = terrain.metric.no_road
+    largest = max(longest * n, 0.0 if no_road == np.inf else no_road)
+    return Shortlist(stops, weights, penalty, _ROUNDING_NOISE * largest + 1e-300)

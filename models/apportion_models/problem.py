@@ -1,0 +1,86 @@
+"""What the engine asks of a problem. A cost is minimised: it is the objective, or its negative."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from apportion.instances import Floats
+from apportion.messages import Method, Route, Status
+from apportion_models.bundle import Encoder
+
+
+class UnsolvedError(Exception):
+    """An instance has no answer. The message names the field or the stop."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Work:
+    """An order to spend samples on one instance. Without `stop_at`, it fixes the outcome."""
+
+    method: Method
+    key: int
+    samples: int
+    stop_at: float | None = None
+    """On the clock of `time.monotonic`."""
+    probe: bool = False
+
+
+class Progress(Protocol):
+    """All that one piece of work hands to the next. It is plain data, and never changed."""
+
+    @property
+    def cost(self) -> float: ...
+
+    @property
+    def feasible(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    progress: Progress
+    rollouts: int = 0
+    search_samples: int = 0
+    probe_costs: Floats | None = None
+    """Of a probe that ran to its end."""
+
+
+class Problem(Protocol):
+    """A kind of instance. `prepared` is whatever `prepare` returned."""
+
+    @property
+    def name(self) -> str:
+        """Also the name of its bundle."""
+
+    @property
+    def maximises(self) -> bool: ...
+
+    def size(self, instance: Any) -> int:
+        """The stops, with which the time of a sample grows."""
+
+    def validate(self, instance: Any) -> None:
+        """Raise `UnsolvedError` for an instance that is malformed or proven infeasible."""
+
+    def solve_exactly(self, instance: Any) -> Progress: ...
+
+    def construct(self, instance: Any) -> Progress:
+        """Any answer, as quickly as possible."""
+
+    def seconds_to_prepare(self, instance: Any) -> float:
+        """An estimate, for time limits."""
+
+    def prepare(self, instance: Any, encoder: Encoder) -> Any: ...
+
+    def spend(
+        self, prepared: Any, start: Any | None, work: Work, cancelled: threading.Event
+    ) -> Outcome:
+        """Never worse than `start`. With no start, it draws a sample even if it is late."""
+
+    def merge(self, chains: Sequence[Any]) -> Progress: ...
+
+    def verify(self, instance: Any, progress: Any) -> tuple[float, tuple[Route, ...]]:
+        """The objective and the routes; `UnsolvedError` if they break a constraint."""

@@ -1,0 +1,1 @@
+"""METHOD_SEARCH: tilted rollouts give starts, and local search and recombination improve them."""

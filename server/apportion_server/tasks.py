@@ -1,0 +1,45 @@
+"""Work as a list of keyed tasks, and the interface of whatever runs them."""
+
+import hashlib
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from apportion.instances import Instance
+from apportion_models.problem import Outcome, Problem, Progress, Work
+
+
+@dataclass(frozen=True)
+class Task:
+    """Plain data, which can be sent to another process."""
+
+    index: int
+    """Of the instance in its batch."""
+    problem: Problem
+    instance: Instance
+    start: Progress | None
+    work: Work
+    deadline: float | None = None
+    """The request's, on the clock of `time.monotonic`."""
+    time_share: float = 1.0
+    """The task may use this much of the time that is left when it starts."""
+
+
+class Executor(Protocol):
+    """Runs the tasks of one request."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def run(self, tasks: Sequence[Task]) -> list[Outcome]:
+        """Start the tasks in order, and return their outcomes in that order."""
+
+    def forget(self) -> None:
+        """Drop what was prepared, so that an audit pays for it as the request did."""
+
+
+def task_key(seed: int, run: int, instance: int, round_number: int, chain: int) -> int:
+    """The key of a task's random numbers. An audit is run 1 of its request."""
+    packed = struct.pack("<5q", seed, run, instance, round_number, chain)
+    return int.from_bytes(hashlib.blake2b(packed, digest_size=8).digest())

@@ -1,0 +1,141 @@
+import json
+
+import numpy as np
+import pytest
+
+from apportion import FileError, Matrix, Orienteering, Rounding, Tsp, read_instance, read_request
+
+TOUR = """NAME : three
+TYPE : TSP
+DIMENSION : 3
+EDGE_WEIGHT_TYPE : EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 3.0e0 4
+3 3 0
+EOF
+"""
+SCORES = "COST_LIMIT : 10\nNODE_SCORE_SECTION\n1 2\n2 7\n3 4\nDEPOT_SECTION\n1\n-1\nEOF"
+PRIZED = TOUR.replace(": TSP", ": OP").replace("EOF", SCORES)
+SYMMETRIC = [[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="sample.tsp"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+def explicit(layout, weights, n=4):
+    return (
+        f"TYPE: ATSP\nDIMENSION: {n}\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout}\n"
+        f"EDGE_WEIGHT_SECTION\n{weights}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TOUR,
+        "\ufeff" + TOUR.replace("\n", "\r\n"),
+        TOUR.replace("\n", " \n\n").replace(" ", "\t"),
+        TOUR.lower(),
+        TOUR.replace("SECTION", "SECTION :").replace("EOF\n", ""),
+        TOUR.replace("1 0 0\n", "").replace("EOF", "1 0 0"),
+        TOUR.replace("TSP", "TSP (a remark)"),
+    ],
+)
+def test_dialects_read_alike(write, text):
+    instance = read_instance(write(text))
+    places = instance.places
+    assert (type(instance), instance.id, places.rounding) == (Tsp, "sample", Rounding.NEAREST)
+    assert (places.x.tolist(), places.y.tolist()) == ([0, 3, 3], [0, 4, 0])
+
+
+@pytest.mark.parametrize(("word", "name"), [("CEIL_2D", "CEILING"), ("ATT", "ATT"), ("GEO", "GEO")])
+def test_each_file_keeps_its_rounding(write, word, name):
+    assert read_instance(write(TOUR.replace("EUC_2D", word))).places.rounding.name == name
+
+
+@pytest.mark.parametrize(
+    ("layouts", "weights"),
+    [
+        ("UPPER_ROW LOWER_COL", "1 2 3\n4 5\n6"),
+        ("LOWER_ROW UPPER_COL", "1 2 4 3 5 6"),
+        ("UPPER_DIAG_ROW LOWER_DIAG_COL", "0 1 2 3 0\n4 5 0 6 0"),
+        ("LOWER_DIAG_ROW UPPER_DIAG_COL", "0 1 0 2 4 0 3 5 6 0"),
+    ],
+)
+def test_triangles(write, layouts, weights):
+    for layout in layouts.split():
+        assert read_instance(write(explicit(layout, weights))).places.values.tolist() == SYMMETRIC
+
+
+def test_a_full_matrix_is_read_by_rows(write):
+    instance = read_instance(write(explicit("FULL_MATRIX", "9 1 2\n9", 2)))
+    assert instance.places.values.tolist() == [[9, 1], [2, 9]]
+
+
+def test_oplib(write):
+    instance = read_instance(write(PRIZED))
+    assert isinstance(instance, Orienteering)
+    assert (instance.prizes.tolist(), instance.max_length) == ([2, 7, 4], 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", ": TYPE is missing"),
+        ("x,y\n1,2", "line 1: expected 'KEY : value'"),
+        (b"NAME : a\nCOMMENT : Gr\xf6tschel", "line 2: this is not UTF-8"),
+        (TOUR.replace("3.0e0", "3,0"), "line 7: NODE_COORD_SECTION has '3,0'"),
+        (
+            TOUR.replace("3.0e0", "nan"),
+            "line 7: NODE_COORD_SECTION has a number that is not finite",
+        ),
+        (TOUR.replace("3 3 0", "3 3"), "line 8: NODE_COORD_SECTION has 2 numbers"),
+        (TOUR.replace("3 3 0", "2 3 0"), "line 8: NODE_COORD_SECTION already gave stop 2"),
+        (TOUR.replace("1 0 0", "0 0 0"), "line 6: NODE_COORD_SECTION numbers a stop 0"),
+        (TOUR.replace(": 3", ": 1e12"), "line 5: NODE_COORD_SECTION has 3 rows"),
+        (TOUR.replace(": 3", ": many"), "line 3: DIMENSION is 'many'"),
+        (TOUR.replace("EUC_2D", "XRAY1"), "line 4: EDGE_WEIGHT_TYPE is 'XRAY1'"),
+        (TOUR.replace("TSP", "HCP"), "line 2: TYPE is 'HCP'"),
+        (TOUR.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "line 9: FIXED_EDGES_SECTION is not"),
+        (TOUR + TOUR, "line 10: there is more text after EOF"),
+        (PRIZED.replace("\n1\n-1", "\n2\n-1"), "line 14: DEPOT_SECTION must name stop 1"),
+        (explicit("UPPER_ROW", "1 2 3"), "line 5: EDGE_WEIGHT_SECTION has 3 numbers"),
+    ],
+)
+def test_a_bad_file_gets_its_name_line_and_cause(write, text, message):
+    with pytest.raises(FileError, match=r"sample\.tsp") as caught:
+        read_instance(write(text))
+    assert message in str(caught.value)
+
+
+def test_files_form_one_batch_and_settings_override_a_request(write):
+    request = {"sample_budget": 1, "time_limit": "0.5s", "seed": 7, "instances": [{"id": "a"}]}
+    paths = [write(json.dumps(request), "a.json"), write(TOUR)]
+    merged = read_request(paths, sample_budget=9)
+    assert [instance.id for instance in merged.instances] == ["a", "sample"]
+    assert (merged.sample_budget, merged.time_limit, merged.seed) == (9, 0.5, 7)
+    with pytest.raises(FileError, match="seed is 8, but an earlier file has 7"):
+        read_request([*paths, write('{"seed": 8}', "b.json")])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('{\n"seed": }', "line 2: not JSON"), ('{"budget": 1}', '"budget"'), ("[]", "JSON object")],
+)
+def test_a_bad_request_file(write, text, message):
+    with pytest.raises(FileError, match=message):
+        read_request([write(text, "a.json")])
+
+
+def test_arrays_of_the_wrong_shape_are_refused_as_they_are_built():
+    with pytest.raises(ValueError, match="must be square"):
+        Matrix(np.ones((2, 8)))
+    with pytest.raises(ValueError, match=r"shape \(4, 4\)"):
+        Tsp(np.ones((4, 4)))

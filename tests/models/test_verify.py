@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from apportion import Matrix, Orienteering, Points, Rounding, Tsp
+from apportion_models.verify import BrokenRouteError, verify
+
+TRIANGLE = Points([0, 3, 3], [0, 4, 0])
+
+
+@pytest.mark.parametrize(
+    ("instance", "stops", "cause"),
+    [
+        (Tsp(TRIANGLE), [0, 1, 0], "stop 2 is not visited"),
+        (Tsp(TRIANGLE), [0, 1, 2, 1, 0], "stop 1 is visited more than once"),
+        (Tsp(TRIANGLE), [0, 1, 0, 2, 0], "stop 0 is visited more than once"),
+        (Tsp(TRIANGLE), [1, 2, 0, 1], "depot"),
+        (Tsp(TRIANGLE), [0, 1, -1, 0], "outside"),
+        (Tsp(Matrix([[0, 1], [np.inf, 0]])), [0, 1, 0], "no road from stop 1 to stop 0"),
+        (Orienteering(TRIANGLE, [0, 1, 1], 12 * (1 - 2e-9)), [0, 1, 2, 0], "over max_length"),
+        (Orienteering(Matrix([[0, 1e12], [1, 0]]), [0, 1], 1e12), [0, 1, 0], "over max_length"),
+    ],
+)
+def test_a_broken_route_is_refused(instance, stops, cause):
+    with pytest.raises(BrokenRouteError, match=cause):
+        verify(instance, np.array(stops))
+
+
+def test_a_real_limit_has_a_tolerance_and_the_depots_prize_counts_once():
+    instance = Orienteering(Matrix([[9, 0.1], [0.2, 9]]), [5, 1], 0.3)
+    assert verify(instance, np.array([0, 1, 0]))[0] == 6
+    assert verify(instance, np.array([0, 0]))[1].length == 0
+
+
+@pytest.mark.parametrize(
+    ("places", "one_way"),
+    [
+        (Points([0, 10], [0, 0], Rounding.ATT), 4),  # sqrt(100 / 10) = 3.16, rounded up
+        (Points([0, 30], [0, 10], Rounding.ATT), 10),
+        (Points([0, 1], [0, 1], Rounding.CEILING), 2),
+        (Points([0, 0], [0, 1.30], Rounding.GEO), 167),  # 1.5 degrees of the equator: 166.99 km
+        (Points([0, 0], [-1.30, 1.30], Rounding.GEO), 334),
+    ],
+)
+def test_tsplibs_distance_rules(solver, places, one_way):
+    assert verify(Tsp(places), np.array([0, 1, 0]))[0] == 2 * one_way
+    fits, too_far = (Orienteering(places, [0, 1], 2 * one_way - less) for less in (0, 1))
+    assert [result.objective for result in solver.solve([fits, too_far]).results] == [1, 0]

@@ -1,0 +1,137 @@
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import grpc
+import numpy as np
+import pytest
+from google.protobuf import json_format
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+from prometheus_client.parser import text_string_to_metric_families
+
+from apportion import Client, ServerError, Tsp
+from apportion.v1 import solver_pb2 as pb
+from apportion.v1.solver_pb2_grpc import SolverStub
+from tests.conftest import running_server
+from tests.oracles import PLACE_KINDS, assert_solves, random_instance
+
+PLACES = {"points": {"x": [0, 3, 3], "y": [0, 4, 0]}}
+TRIANGLE = {"tsp": {"places": PLACES}}
+
+
+@pytest.fixture
+def channel(server):
+    with grpc.insecure_channel(server.address) as channel:
+        yield channel
+
+
+def call(channel, request, **options):
+    return SolverStub(channel).Solve(json_format.ParseDict(request, pb.SolveRequest()), **options)
+
+
+def scrape(server):
+    with urllib.request.urlopen(server.metrics) as page:
+        families = text_string_to_metric_families(page.read().decode())
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
+def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver):
+    rng = np.random.default_rng(0)
+    batch = [random_instance(rng, 40, k, p) for k in PLACE_KINDS for p in ("tsp", "orienteering")]
+    before = scrape(server)
+    with Client(server.address) as client:
+        remote = client.solve(batch, seed=-3, audit=True)
+    local, after = solver.solve(batch, seed=-3, audit=True), scrape(server)
+    assert (remote.results, remote.gain) == (local.results, local.gain)
+    for key, rise in {
+        ("apportion_requests_total", "OK"): 1,
+        ("apportion_request_seconds_count",): 1,
+        ("apportion_instances_total", "solved"): len(batch),
+        ("apportion_samples_total", "search"): sum(each.search_samples for each in local.results),
+        ("apportion_samples_total", "rollout"): sum(result.rollouts for result in local.results),
+    }.items():
+        assert after[key] - before.get(key, 0) == rise
+    assert after["apportion_last_gain_percent", "expected"] == local.gain.expected_percent
+    assert after["apportion_last_gain_percent", "measured"] == local.gain.measured_percent
+
+
+def test_a_message_over_grpcs_default_limit(server):
+    instance = random_instance(np.random.default_rng(0), 800, "asymmetric", "tsp")
+    with Client(server.address) as client:
+        assert_solves(instance, client.solve([instance], sample_budget=2).results[0])
+
+
+@pytest.mark.parametrize(
+    ("instance", "cause"),
+    [
+        ({}, "no problem"),
+        ({"tsp": {}}, "places is missing"),
+        ({"tsp": {"places": PLACES, "open": True}}, "open"),
+        ({"tsp": {"places": {"matrix": {"values": [1] * 3601}}}}, "places.matrix.values has 3601"),
+        ({"tsp": {"places": {"points": {"x": [0], "y": [0], "rounding": 9}}}}, "rounding is 9"),
+        ({"orienteering": {"places": PLACES, "prizes": [0, 1, 1]}}, "max_length is missing"),
+        ({"knapsack": {}}, "knapsack is not supported"),
+    ],
+)
+def test_a_malformed_message_gets_its_own_status(channel, instance, cause):
+    bad, good = call(channel, {"instances": [instance | {"id": "bad"}, TRIANGLE]}).results
+    assert (bad.id, bad.status) == ("bad", pb.STATUS_INVALID)
+    assert cause in bad.message
+    assert (good.status, good.objective) == (pb.STATUS_SOLVED, 12)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"instances": []},
+        {"sample_budget": 0},
+        {"sample_budget": 1},
+        {"time_limit": "0s"},
+        {"time_limit": "-1s"},
+        {"method": 9},
+    ],
+)
+def test_a_request_that_cannot_be_run_is_an_invalid_argument(channel, fields):
+    with pytest.raises(grpc.RpcError) as caught:
+        call(channel, {"instances": [TRIANGLE] * 2} | fields)
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert next(iter(fields)) in caught.value.details()
+
+
+def test_an_abandoned_call_frees_the_workers(channel):
+    x, y = np.random.default_rng(0).random((2, 100)).tolist()
+    request = {"instances": [{"tsp": {"places": {"points": {"x": x, "y": y}}}}]}
+    with pytest.raises(grpc.RpcError):
+        call(channel, request | {"sample_budget": 2**31 - 1}, timeout=0.3)
+    assert call(channel, request, timeout=60).samples_used == 100
+
+
+def test_health_and_reflection(channel):
+    for service in ("", "apportion.v1.Solver"):
+        request = health_pb2.HealthCheckRequest(service=service)
+        reply = health_pb2_grpc.HealthStub(channel).Check(request)
+        assert reply.status == health_pb2.HealthCheckResponse.SERVING
+    database = ProtoReflectionDescriptorDatabase(channel)
+    assert "apportion.v1.Solver" in database.get_services()
+    assert database.FindFileContainingSymbol("apportion.v1.Solver").package == "apportion.v1"
+
+
+def test_a_port_in_use_is_refused(server):
+    port = server.address.rpartition(":")[2]
+    command = [sys.executable, "-m", "apportion_cli", "serve", "--port", port, "--metrics-port=0"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2
+    assert f"cannot listen on {server.address}" in done.stderr
+
+
+def test_sigterm_exits_cleanly_and_the_client_says_so(solver):
+    with running_server() as server:
+        assert server.address.startswith("127.0.0.1:")
+        server.process.send_signal(signal.SIGTERM)
+        assert server.process.wait(60) == 0
+    with Client(server.address) as client, pytest.raises(ServerError, match="UNAVAILABLE"):
+        client.solve([Tsp([[0, 0]])])

@@ -1,0 +1,1 @@
+"""Trains policies, fits gain predictors and exports them as bundles."""

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test stubs
+.PHONY: demo test bench stubs
 
 demo: .venv/installed
 	$(BIN)/apportion solve examples/batch.json examples/*.tsp examples/*.oplib --audit
@@ -12,6 +12,12 @@ test: .venv/installed-dev
 	$(BIN)/buf lint protos
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# DATA is a folder of benchmark instances; docs/benchmarks.md gives its layout.
+bench: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks compare "$(DATA)"
+	$(BIN)/python -m benchmarks ablate "$(DATA)"
 
 stubs: .venv/installed-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=clients/python \

@@ -1,32 +1,24 @@
 """Apportion with one part taken out."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from unittest import mock
 
-import numpy as np
-
 from apportion_models.bundle import Encoder
-from apportion_models.kernels.decoder import OUTPUT_ROW, WEIGHT_ROWS, H, Policy
 from apportion_models.kernels.tilt import UNTILTED
-from apportion_models.kernels.walk import SLOTS
+from apportion_models.preparation import nearest_neighbour_policy
 from apportion_models.progress import Prepared
 from apportion_models.routing import PROBLEMS, RoutingProblem
 from apportion_models.terrain import Routing, survey
-
-_SHARPNESS = 10
 
 
 class NearestNeighbour(RoutingProblem):
     """Randomised nearest-neighbour starts. The encoder's time goes to the search."""
 
-    def prepare(self, instance: Routing, encoder: Encoder) -> Prepared:
-        rows, weights = (len(instance.places), SLOTS * H), np.zeros(WEIGHT_ROWS * H, np.float32)
-        # One hidden unit, which is always active, adds to the decoder's own dislike of distance.
-        weights[0], weights[OUTPUT_ROW * H] = -1, _SHARPNESS
-        policy = Policy(np.full(rows, 4, np.float32), np.zeros(rows, np.float32), weights)
-        return Prepared(survey(instance), policy)
+    def prepare(self, instance: Routing, encoder: Encoder, seconds: float = math.inf) -> Prepared:
+        return Prepared(survey(instance), nearest_neighbour_policy(len(instance.places)))
 
 
 @contextmanager

@@ -37,6 +37,7 @@ class Chain(ABC):
             len(prepared.policy.edge),
         )
         self.work, self.meter = work, Meter(work, cancelled, self.moves_per_stop * self.n, self.n)
+        self.cancelled = cancelled
         self.best, self.cost = np.empty(0, np.uint32), np.inf
         self.elites: list[Array] = []
         self._bias, self._keys = np.zeros((self.n, SLOTS), np.float32), 0
@@ -52,7 +53,7 @@ class Chain(ABC):
 
     @abstractmethod
     def probe(self) -> Array:
-        """Use all that is on the meter, on samples that are alike, and return their costs."""
+        """Take samples that are alike, and return their costs."""
 
     def run(self) -> Outcome:
         costs = self.probe() if self.work.probe else None
@@ -62,10 +63,8 @@ class Chain(ABC):
         # A tour over a missing road pays a penalty that no real tour reaches.
         feasible = self.cost < self.terrain.metric.no_road
         progress = RouteProgress(self.best, self.cost, feasible, self._bias, elites)
-        finished = not self.meter.samples_left
-        return Outcome(
-            progress, self.meter.rollouts, self.meter.search_samples, costs if finished else None
-        )
+        costs = None if self.meter.interrupted else costs
+        return Outcome(progress, self.meter.rollouts, self.meter.search_samples, costs)
 
     def has_time(self, until: float = 1.0) -> bool:
         """Always, while there is no route yet."""
@@ -79,19 +78,17 @@ class Chain(ABC):
         if cost < self.cost:
             self.best, self.cost = stops.copy(), float(cost)
 
+    def guide(self) -> tuple[Array, float]:
+        """The route toward which rollouts lean, and the cost below which one takes its place."""
+        return self.best, self.cost
+
     def draw(self, most: int) -> Rollouts:
         """At least one rollout, and as many more as fit in a slice."""
         steps = _STEPS_PER_DRAW if self.work.stop_at is None else _TIMED_STEPS_PER_DRAW
         count = max(1, min(most, steps // self.n, self.meter.rollouts_left()))
+        key, (guide, cost) = self.new_key(), self.guide()
         out = sample_tilted(
-            self.terrain,
-            self.policy,
-            self.tilting,
-            self._bias,
-            self.new_key(),
-            count,
-            self.best,
-            self.cost,
+            self.terrain, self.policy, self.tilting, self._bias, key, count, guide, cost
         )
         self.meter.charge(rollouts=count)
         row = out.costs.argmin()

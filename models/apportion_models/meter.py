@@ -4,12 +4,12 @@ import math
 import threading
 import time
 
-from apportion_models.problem import Work
+from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Work
 
 _SLICE_SECONDS, _TIMED_SLICE_SECONDS = 0.02, 0.002  # Between looks at the clock.
 _SHORTEST_SLICE_SECONDS = 2e-5
 _RATE_MEMORY = 0.8
-_SECONDS_PER_SAMPLED_STOP, _ROLLOUTS_PER_SEARCH_SAMPLE = 1.1e-6, 5  # First guesses.
+_ROLLOUTS_PER_SEARCH_SAMPLE = 5
 
 
 class Meter:
@@ -24,10 +24,10 @@ class Meter:
         self.rollouts = self.moves = 0
         self._work, self._cancelled, self._per_sample = work, cancelled, moves_per_sample
         self._started = self._last_charge = time.monotonic()
-        seconds_per_move = _SECONDS_PER_SAMPLED_STOP * stops / moves_per_sample
+        seconds_per_move = SECONDS_PER_SAMPLED_STOP * stops / moves_per_sample
         # A recent stretch of moves, and its time. It starts as a guess.
         self._recent_moves, self._recent_seconds = 1e-4 / seconds_per_move, 1e-4
-        self._seconds_per_rollout = _SECONDS_PER_SAMPLED_STOP * stops / _ROLLOUTS_PER_SEARCH_SAMPLE
+        self._seconds_per_rollout = SECONDS_PER_SAMPLED_STOP * stops / _ROLLOUTS_PER_SEARCH_SAMPLE
 
     @property
     def search_samples(self) -> int:
@@ -36,6 +36,12 @@ class Meter:
     @property
     def samples_left(self) -> int:
         return self._work.samples - self.rollouts - self.search_samples
+
+    @property
+    def interrupted(self) -> bool:
+        stop_at = self._work.stop_at
+        late = stop_at is not None and time.monotonic() + _SHORTEST_SLICE_SECONDS >= stop_at
+        return late or self._cancelled.is_set()
 
     @property
     def progress(self) -> float:
@@ -51,6 +57,12 @@ class Meter:
         """The progress at which `share` of what is left will be spent."""
         return 1 - (1 - share) * max(1 - self.progress, 0)
 
+    def part(self, share: float, key: int) -> Work:
+        """An order for `share` of what is left. Its caller charges what it used."""
+        now, stop_at = time.monotonic(), self._work.stop_at
+        stop_at = None if stop_at is None else now + share * (stop_at - now)
+        return Work(self._work.method, key, int(share * self.samples_left), stop_at)
+
     def rollouts_left(self) -> int:
         if self._work.stop_at is None:
             return self.samples_left
@@ -63,6 +75,11 @@ class Meter:
             end = self._started + progress * (self._work.stop_at - self._started)
             moves = min(moves, (end - time.monotonic()) * self._rate)
         return max(math.ceil(moves), 1)
+
+    def affordable(self, moves_each: float) -> int:
+        """How many starts could still be drawn, and given that many moves each."""
+        by_samples = self.samples_left / (1 + moves_each / self._per_sample)
+        return int(min(by_samples, self.moves_until(1.0) / moves_each))
 
     def slice(self, progress: float = 1.0) -> int:
         """The moves of the next call to a kernel."""

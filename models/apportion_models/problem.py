@@ -1,5 +1,6 @@
 """What the engine asks of a problem. A cost is minimised: it is the objective, or its negative."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from typing import Any, Protocol
 from apportion.instances import Floats
 from apportion.messages import Method, Route, Status
 from apportion_models.bundle import Encoder
+
+SECONDS_PER_SAMPLED_STOP = 1.1e-6
+"""About what a search sample takes for each stop. Only for a first guess under a time limit."""
 
 
 class UnsolvedError(Exception):
@@ -73,7 +77,8 @@ class Problem(Protocol):
     def seconds_to_prepare(self, instance: Any) -> float:
         """An estimate, for time limits."""
 
-    def prepare(self, instance: Any, encoder: Encoder) -> Any: ...
+    def prepare(self, instance: Any, encoder: Encoder, seconds: float = math.inf) -> Any | None:
+        """None if `seconds` are too few to prepare and take a sample."""
 
     def spend(
         self, prepared: Any, start: Any | None, work: Work, cancelled: threading.Event

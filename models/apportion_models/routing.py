@@ -1,27 +1,26 @@
 """The routing problems, as the engine sees them."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from apportion.instances import Matrix, Orienteering, Tsp
+from apportion.instances import Orienteering, Tsp
 from apportion.messages import Method, Route, Status
+from apportion_models import preparation
 from apportion_models.bundle import Encoder
 from apportion_models.chain import Chain, PolicyChain, TiltedChain
 from apportion_models.kernels.construct import construct
 from apportion_models.kernels.exact import solve_exactly
-from apportion_models.kernels.features import describe
 from apportion_models.problem import Outcome, Problem, UnsolvedError, Work
 from apportion_models.progress import Prepared, RouteProgress
 from apportion_models.search.selections import SelectionSearch
 from apportion_models.search.tours import TourSearch
-from apportion_models.terrain import Routing, measure, survey
+from apportion_models.terrain import Routing, measure
 from apportion_models.validate import validate
 from apportion_models.verify import BrokenRouteError, verify
-
-_SECONDS_PER_STOP, _SECONDS_PER_MATRIX_ENTRY = 1e-5, 4e-8
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,12 @@ class RoutingProblem:
         return RouteProgress(stops, cost, cost < metric.no_road)
 
     def seconds_to_prepare(self, instance: Routing) -> float:
-        n = len(instance.places)
-        entries = n * n if isinstance(instance.places, Matrix) else 0
-        return n * _SECONDS_PER_STOP + entries * _SECONDS_PER_MATRIX_ENTRY
+        return preparation.seconds_to_prepare(instance)
 
-    def prepare(self, instance: Routing, encoder: Encoder) -> Prepared:
-        terrain = survey(instance)
-        return Prepared(terrain, encoder.encode(describe(*terrain)))
+    def prepare(
+        self, instance: Routing, encoder: Encoder, seconds: float = math.inf
+    ) -> Prepared | None:
+        return preparation.prepare(instance, encoder, seconds)
 
     def spend(
         self,

@@ -10,7 +10,7 @@ from apportion_models.kernels import metric as kinds
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.metric import Metric
 from apportion_models.kernels.neighbours import Graph, Pool, W, link_stops
-from apportion_models.kernels.one_tree import ascend
+from apportion_models.kernels.one_tree import ROUNDS, ascend
 from apportion_models.kernels.rules import Rules
 from apportion_models.kernels.sketch import draw_sketch
 from apportion_models.kernels.walk import Terrain
@@ -35,7 +35,7 @@ _NO_MATRIX, _NO_COORDINATES = np.empty((0, 0)), np.empty((0, 3))
 _ALL_STOPS = Pool(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
-def survey(instance: Routing) -> Terrain:
+def survey(instance: Routing, rounds: int = ROUNDS) -> Terrain:
     metric, rules = measure(instance)
     n = len(instance.places)
     graph = _graph(metric, n)
@@ -43,7 +43,7 @@ def survey(instance: Routing) -> Terrain:
         _TABLE_STOPS_GEO if metric.kind == kinds.GEO else _TABLE_STOPS
     ):
         metric = kinds.tabulate(metric, n)
-    return Terrain(metric, graph, rules, ascend(graph, rules))
+    return Terrain(metric, graph, rules, ascend(graph, rules, rounds))
 
 
 def measure(instance: Routing) -> tuple[Metric, Rules]:

@@ -29,7 +29,7 @@ def verify(instance: Tsp | Orienteering, stops: Stops) -> tuple[float, Route]:
     if visits.max() > 1:
         raise BrokenRouteError(f"stop {visits.argmax()} is visited more than once")
     legs = leg_lengths(instance.places, stops[:-1], stops[1:])
-    length = float(legs.sum())
+    length = float(sum(legs.tolist()))  # NumPy would warn where stand-ins for infinity overflow.
     if not math.isfinite(length):
         leg = legs.argmax()
         raise BrokenRouteError(f"there is no road from stop {stops[leg]} to stop {stops[leg + 1]}")

@@ -12,6 +12,7 @@ Counts = NDArray[np.int64]
 
 _PROBE_SHARE = 5  # The probe takes at most one part in this many of an even share.
 FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES = 8, 20
+_MOST_POWER = 0.5  # Of the gain, in a share. Predictions are too rough to follow more closely.
 _DOUBT = 0.1  # A prediction is raised by this share of the mean, since a zero may be wrong.
 
 
@@ -46,7 +47,7 @@ class Forecast:
         """
         gains = self.gains + (_DOUBT * self.gains.mean() or 1.0)
         slope = gains * self.exponents / (FLOOR**-self.exponents - HORIZON**-self.exponents)
-        wanted = prices * (slope / prices) ** (1 / (1 + self.exponents.mean()))
+        wanted = prices * (slope / prices) ** min(1 / (1 + self.exponents.mean()), _MOST_POWER)
         probed = self.probe * prices
         return np.asarray(np.maximum(budget * wanted / wanted.sum(), FLOOR * probed) - probed)
 

@@ -11,15 +11,17 @@ import numpy as np
 from apportion.instances import Floats, Instance
 from apportion.messages import MAX_SAMPLES, Allocation, Request
 from apportion_models.gain import GainPredictor
-from apportion_models.problem import Problem, Progress, Work
+from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Problem, Progress, Work
 from apportion_server import schedule
 from apportion_server.allocator import Counts, Forecast, probe_size, whole_shares
 from apportion_server.tasks import Executor, Task, task_key
 
 DEFAULT_SAMPLES_PER_INSTANCE = 100
-_SECONDS_PER_SAMPLED_STOP = 1e-6  # Only decides whether a time limit leaves room for a probe.
+# Under a time limit a probe also costs a second task and a held encoding for each instance.
+_TIMED_SAMPLES_FOR_PROBE = 150
 _BEFORE_MERGING = 0.85  # Chains of one instance meet after this share of the work.
-_SHORTEST_ROUND = 1e-3
+_SHORTEST_ROUND, _SHORTEST_TASK = 1e-3, 2e-4  # Seconds.
+_ALWAYS_HELD = 16  # Instances; in a batch so small, a round that ends early is followed by another.
 
 
 @dataclass
@@ -65,28 +67,30 @@ class Campaign:
             learned = self._request.allocation == Allocation.LEARNED
             self._spend(self._prices if learned else np.ones(len(self._jobs)))
             return 0.0
-        started = time.monotonic()
+        budget = (
+            self._affordable_samples() * self._sizes.sum() if self._timed_only else self._budget
+        )
         self._run_round(np.full(len(self._jobs), probe), self._sizes, 1.0, probe=True)
         forecast = self._forecast(probe)
-        budget = float(self._budget)
-        if self._timed_only:
-            budget = self._affordable_samples(started) * self._sizes.sum()
         self._spend(forecast.weights(self._prices, budget))
         return float(forecast.gain_over_even(self._used().astype(float), self._prices).sum())
 
-    def _affordable_samples(self, now: float) -> int:
+    def _affordable_samples(self) -> int:
         """A rough count of the samples that each instance could get."""
         samples = self._budget // len(self._jobs)
         if self._deadline is None:
             return samples
-        seconds = (self._deadline - now) * self._setting.executor.workers
+        seconds = (self._deadline - time.monotonic()) * self._setting.executor.workers
         seconds -= sum(job.problem.seconds_to_prepare(job.instance) for job in self._jobs)
-        return min(samples, int(seconds / (_SECONDS_PER_SAMPLED_STOP * self._sizes.sum())))
+        return min(samples, int(seconds / (SECONDS_PER_SAMPLED_STOP * self._sizes.sum())))
 
     def _probe_size(self) -> int:
         if self._request.allocation == Allocation.EVEN or len(self._jobs) == 1:
             return 0
-        return probe_size(self._affordable_samples(time.monotonic()))
+        affordable = self._affordable_samples()
+        if self._timed_only and affordable < _TIMED_SAMPLES_FOR_PROBE:
+            return 0
+        return probe_size(affordable)
 
     def _forecast(self, probe: int) -> Forecast:
         method, count = self._request.method, len(self._jobs)
@@ -110,7 +114,7 @@ class Campaign:
         return np.array([job.rollouts + job.search_samples for job in self._jobs])
 
     def _spend(self, weights: Floats) -> None:
-        """Share out all that is left. A second round takes up what time limits cut short."""
+        """Share out all that is left. Further rounds take up what time limits cut short."""
         used = self._used()
         target = used + whole_shares(self._budget - int(used.sum()), weights)
         effort = weights if self._timed_only else (target - used) * self._sizes
@@ -133,7 +137,8 @@ class Campaign:
         return (
             self._deadline is not None
             and not self._setting.cancelled.is_set()
-            and self._deadline - time.monotonic() > _SHORTEST_ROUND
+            and self._deadline - time.monotonic()
+            > _SHORTEST_ROUND + _SHORTEST_TASK * len(self._jobs)
         )
 
     def _run_round(
@@ -145,7 +150,8 @@ class Campaign:
             chains = [schedule.Chain(i, 0, int(count)) for i, count in enumerate(samples)]
         else:
             chains = schedule.by_time(samples, effort, self._setting.executor.workers, time_share)
-        tasks = [self._task(chain, probe) for chain in chains]
+        again = probe or time_share < 1 or len(self._jobs) <= _ALWAYS_HELD
+        tasks = [self._task(chain, probe, again) for chain in chains]
         finished: dict[int, list[Progress]] = defaultdict(list)
         for chain, outcome in zip(chains, self._setting.executor.run(tasks), strict=True):
             job = self._jobs[chain.instance]
@@ -157,7 +163,7 @@ class Campaign:
             self._jobs[i].progress = self._jobs[i].problem.merge(progress)
         self._round += 1
 
-    def _task(self, chain: schedule.Chain, probe: bool) -> Task:
+    def _task(self, chain: schedule.Chain, probe: bool, again: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
         key = task_key(request.seed, self._run, job.index, self._round, chain.number)
         work = Work(request.method, key, chain.samples, probe=probe)
@@ -167,6 +173,7 @@ class Campaign:
             job.instance,
             job.progress,
             work,
+            again,
             self._deadline,
             chain.time_share,
         )

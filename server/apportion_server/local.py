@@ -1,5 +1,6 @@
 """Runs tasks on a pool of threads. The kernels and the encoder release the GIL."""
 
+import math
 import threading
 import time
 from collections import Counter, defaultdict
@@ -36,7 +37,11 @@ class LocalExecutor:
         self._waiting = Counter(task.index for task in tasks)
         for task in tasks:
             stops = self._held_stops + task.problem.size(task.instance)
-            if task.index not in self._held and (stops <= HELD_STOPS or not self._held):
+            if (
+                task.again
+                and task.index not in self._held
+                and (stops <= HELD_STOPS or not self._held)
+            ):
                 self._held.add(task.index)
                 self._held_stops = stops
         locks = [self._locks[task.index] for task in tasks]
@@ -50,23 +55,19 @@ class LocalExecutor:
         self._prepared.clear()
 
     def _run(self, task: Task, lock: threading.Lock) -> Outcome:
-        work, now = task.work, time.monotonic()
+        work, seconds, now = task.work, math.inf, time.monotonic()
         if task.deadline is not None:
-            work = replace(work, stop_at=now + task.time_share * (task.deadline - now))
+            seconds = task.time_share * (task.deadline - now)
+            work = replace(work, stop_at=now + seconds)
         with lock:  # Chains of one instance wait for the first to prepare it.
             prepared = self._prepared.get(task.index)
-            if prepared is None and self._has_time_to_prepare(task, work.stop_at):
-                encoder = self._encoders[task.problem.name]
-                prepared = self._prepared[task.index] = task.problem.prepare(task.instance, encoder)
+            if prepared is None and not self._cancelled.is_set():
+                encoder, left = self._encoders[task.problem.name], now + seconds - time.monotonic()
+                prepared = task.problem.prepare(task.instance, encoder, left)
+                self._prepared[task.index] = prepared
             self._waiting[task.index] -= 1
             if not self._waiting[task.index] and task.index not in self._held:
                 self._prepared.pop(task.index, None)
         if prepared is None:
             return Outcome(task.start or task.problem.construct(task.instance))
         return task.problem.spend(prepared, task.start, work, self._cancelled)
-
-    def _has_time_to_prepare(self, task: Task, stop_at: float | None) -> bool:
-        return not self._cancelled.is_set() and (
-            stop_at is None
-            or time.monotonic() + task.problem.seconds_to_prepare(task.instance) <= stop_at
-        )

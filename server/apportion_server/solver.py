@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from apportion.instances import Instance, Matrix, Orienteering, Tsp
-from apportion.messages import Method, Request, Response
+from apportion.messages import Allocation, Method, Request, Response
 from apportion.solving import Solving
 from apportion_models.bundle import load_bundles
 from apportion_server import engine
@@ -51,13 +51,15 @@ class Solver(Solving):
         self._pool.shutdown()
 
     def _warm_up(self) -> None:
-        points = np.random.default_rng(0).random((30, 2))
-        roads = np.abs(points[:, None] - points).sum(axis=2)
+        """Reach every kernel, with every type of argument that it will get."""
+        points = np.random.default_rng(0).random((130, 2))
+        roads = np.random.default_rng(0).random((100, 100))
         roads[0, 1] = np.inf
         batch: list[Instance] = [Tsp(points[:4]), Tsp(points), Tsp(Matrix(roads))]
-        batch.append(Orienteering(points, points[:, 0], 2.0))
+        batch.append(Orienteering(points, points[:, 0], 8.0))
         for method in Method:
-            self.solve(batch, method=method)
+            self.solve(batch, method=method, allocation=Allocation.EVEN)
+        self.solve(batch)
         self.solve(batch, time_limit=1e-9)
 
 

@@ -20,6 +20,8 @@ class Task:
     instance: Instance
     start: Progress | None
     work: Work
+    again: bool = False
+    """Whether a later round will want this instance's encoding."""
     deadline: float | None = None
     """The request's, on the clock of `time.monotonic`."""
     time_share: float = 1.0

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 
-from apportion import Method, Orienteering, Status, Tsp
+from apportion import Matrix, Method, Orienteering, Status, Tsp
 from apportion_models.kernels.search import population as breeding
 from apportion_models.kernels.search import route as routes
 from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_slice
+from apportion_models.kernels.search.assignment import Assignment, assign, dive
 from apportion_models.kernels.search.descent import improve_tour
 from apportion_models.kernels.search.race import anneal_rows
 from apportion_models.kernels.search.shortlist import make_shortlist
@@ -20,7 +22,14 @@ from apportion_models.problem import Work
 from apportion_models.routing import PROBLEMS
 from apportion_models.terrain import survey
 from apportion_server import engine
-from tests.oracles import PLACE_KINDS, assert_solves, brute_force, instances, length
+from tests.oracles import (
+    PLACE_KINDS,
+    assert_solves,
+    brute_force,
+    instances,
+    length,
+    random_instance,
+)
 
 WITH_ALL_ROADS = [kind for kind in PLACE_KINDS if kind != "missing"]
 SEEDS = st.integers(0, 2**32)
@@ -40,7 +49,7 @@ def random_route(rng, n, size):
 @given(instances(4, 90, WITH_ALL_ROADS, ["tsp"]), SEEDS)
 def test_descents_and_kicks_gain_what_they_say(instance, seed):
     rng, terrain, n = np.random.default_rng(seed), survey(instance), len(instance.places)
-    tour, shortlist = new_tour(random_route(rng, n, n), NO_TOUR), make_shortlist(terrain)
+    tour, shortlist = new_tour(random_route(rng, n, n), NO_TOUR, n), make_shortlist(terrain)
     running = ring_length(instance, tour.order)
     for moves in rng.integers(1, 20_000, 6).tolist():
         gain = improve_tour(terrain.metric, shortlist, tour, True, np.uint64(seed), moves)
@@ -152,7 +161,42 @@ def test_search_alone_matches_brute_force(solver, instance):
         assert (result.objective, result.samples_used) == (pytest.approx(best), 500)
 
 
+@pytest.mark.parametrize("kind", ["points", "asymmetric", "missing"])
+@pytest.mark.parametrize("seconds", [0.4, 0.6, 1.5, 3])
+@pytest.mark.parametrize("problem", ["tsp", "orienteering"])
+def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, problem):
+    instance = random_instance(np.random.default_rng(0), 70, kind, problem)
+    problem, encoder = PROBLEMS[type(instance)], bundles[problem].encoder
+    prepared = problem.prepare(instance, encoder, seconds * problem.seconds_to_prepare(instance))
+    assert (prepared is None) == (seconds == 0.4)
+    if prepared is not None:
+        progress = problem.spend(
+            prepared, None, Work(Method.SEARCH, 0, 50), threading.Event()
+        ).progress
+        assert abs(progress.cost) == pytest.approx(problem.verify(instance, progress)[0])
+        assert progress.cost < problem.construct(instance).cost
+
+
 def test_search_finds_the_known_optimum_of_a_grid(solver):
     grid = np.random.default_rng(0).permutation(np.indices((14, 14)).reshape(2, -1).T)
     tour, selection = solver.solve([Tsp(grid), Orienteering(grid, np.ones(196), 80)]).results
     assert (tour.objective, selection.objective) == (196, 80)
+
+
+@given(instances(4, 60, ["asymmetric", "missing"], ["tsp"]), SEEDS)
+def test_assignments_match_scipy_and_dives_give_tours(instance, seed):
+    costs, n = survey(instance).metric.matrix.copy(), len(instance.places)
+    ban = 2 * costs.max()
+    np.fill_diagonal(costs, ban)
+    root, before = Assignment(np.full(n, -1), np.full(n, -1), costs.min(axis=0)), costs.copy()
+    assign(costs, root, 0, 10**9)
+    assert costs[np.arange(n), root.successor].sum() == costs[linear_sum_assignment(costs)].sum()
+    assert sorted(dive(costs, root, ban, np.uint64(seed))[0]) == list(range(n))
+    np.testing.assert_array_equal(costs, before)
+
+
+def test_a_random_matrix_is_solved_close_to_its_assignment_bound(solver):
+    values = np.random.default_rng(1).random((300, 300))
+    np.fill_diagonal(values, np.inf)
+    (result,) = solver.solve([Tsp(Matrix(values))], sample_budget=300).results
+    assert result.objective < 1.03 * values[linear_sum_assignment(values)].sum()

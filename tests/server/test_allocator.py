@@ -18,13 +18,13 @@ def test_whole_shares_sum_to_the_total_and_stay_within_one(total, weights):
 
 @pytest.mark.parametrize("prices", [[1, 1], [1, 2]])
 def test_the_split_is_near_the_best_one_on_its_own_curves(prices):
-    forecast, prices = Forecast(np.array([0.01, 0.03]), np.full(2, 0.5), 20), np.array(prices)
+    forecast, prices = Forecast(np.array([0.01, 0.03]), np.ones(2), 20), np.array(prices)
     budget = 1000
     weights = forecast.weights(prices, budget)
     ours = 20 + (budget - 20 * prices.sum()) * weights / weights.sum() / prices
     first = np.arange(20, 900)
     splits = np.column_stack([first, budget - first]) / prices
-    best = splits[(forecast.gains / np.sqrt(splits)).sum(axis=1).argmin()]
+    best = splits[(forecast.gains / splits).sum(axis=1).argmin()]
     np.testing.assert_allclose(ours, best, rtol=0.1)
     assert forecast.gain_over_even(best, prices).sum() > 0
 

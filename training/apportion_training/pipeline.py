@@ -22,7 +22,7 @@ from apportion_training.trainer import Trainer
 
 CHECKPOINT = "checkpoint.pt"
 _TRAINED_PER_TRACED = 200  # Keeps the predictor to a small share of the run.
-_FEWEST_TRACED, _MOST_TRACED = 20, 3000
+_FEWEST_TRACED, _MOST_TRACED = 20, 600
 _VALIDATION_INSTANCES, _VALIDATION_STOPS, _VALIDATION_ROLLOUTS = 128, 100, 100
 
 

@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, kernel, portable
+from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.metric import MATRIX, Metric, distance, squared_chord
 
 K = 10  # Neighbours that the encoder sees.
 W = 24  # Neighbours listed; those after the first K are a reserve.
 _QUADRANTS = 4
-_BLOCK = 36
-_NEWEST = (W + _QUADRANTS) * _BLOCK
+_FIRST_STRIDE = 2**51  # As a key, about half as long again.
 _STEP_MASK = 2**18 - 1  # More than the most stops of an instance.
+_LENGTH_MASK = 2**63 - 1 - _STEP_MASK  # The bits of floats that are not negative sort as integers.
 _NO_KEY = int(np.float64(np.inf).view(np.int64))
-_NORMAL = 1e-300  # Keeps a zero length's key out of the slow, denormal range.
 _SCALE_NEIGHBOURS = 6
 _SCALE_FLOOR = 0.05  # Of the mean scale, for many stops at one address.
 
@@ -47,66 +46,77 @@ def insert_sorted(stops: Array, lengths: Array, place: Real, stop: Real, length:
 
 @portable
 def _pooled(pool: Pool, n: int, i: int, step: int) -> int:
-    """Stop i's choice number `step`, or i itself after the last."""
+    """Stop i's choice number `step`."""
     if len(pool.stops):
-        place = pool.starts[i] + step
-        return int(pool.stops[place]) if place < pool.starts[i + 1] else i
+        return whole(pool.stops[pool.starts[i] + step])
     # Counting on from i breaks ties in a ring, so stops at one address form a chain.
     return i + 1 + step - (n if i + 1 + step >= n else 0)
 
 
-@kernel
-def _rank_block(metric: Metric, sketch: Array, pool: Pool, first: int) -> Array:
-    """For a block of stops, rows of keys: the W least, and the least in each quadrant.
-
-    A key is a length with its step in the low bits. Each passes down a ladder of min and max, for
-    all the block's stops at once, which is vectorised and has no branch to mispredict.
-    """
-    n, size = len(sketch), min(_BLOCK, len(sketch) - first)
-    ranked = np.full((W + _QUADRANTS + 1) * _BLOCK, np.inf)
-    bits, steps = ranked.view(np.int64), 0 if len(pool.stops) else n - 1
-    for i in range(first, first + size if len(pool.stops) else 0):
-        steps = max(steps, pool.starts[i + 1] - pool.starts[i])
+@portable
+def _list_keys(metric: Metric, sketch: Array, pool: Pool, i: int, keys: Array, links: Array) -> int:
+    """A key is a length with its step in the low bits, so keys differ. Fills in those of stop i's
+    choices, and the least in each quadrant. Returns the number of choices."""
+    n, x, y = len(sketch), sketch[i, 0], sketch[i, 1]
+    steps = whole(pool.starts[i + 1] - pool.starts[i]) if len(pool.stops) else n - 1
+    links[:] = _NO_KEY
     for step in range(steps):
-        for lane in range(size):
-            i = first + lane
-            j = _pooled(pool, n, i, step)
-            length = metric.matrix[i, j] if metric.kind == MATRIX else squared_chord(metric, i, j)
-            ranked[_NEWEST + lane] = length + _NORMAL
-            bits[_NEWEST + lane] = bits[_NEWEST + lane] & ~_STEP_MASK | step
-            if j == i or length >= metric.no_road:
-                ranked[_NEWEST + lane] = np.inf
-            quadrant = 2 * (sketch[j, 0] > sketch[i, 0]) + (sketch[j, 1] > sketch[i, 1])
-            link = (W + quadrant) * _BLOCK + lane
-            bits[link] = min(bits[link], bits[_NEWEST + lane])
-        for lane in range(_BLOCK):
-            key = ranked[_NEWEST + lane]
-            for rung in range(W):
-                held = ranked[rung * _BLOCK + lane]
-                ranked[rung * _BLOCK + lane] = held if held < key else key
-                key = held if held > key else key
-    return bits.reshape(-1, _BLOCK)
+        j = np.uint32(_pooled(pool, n, i, step))
+        length = metric.matrix[i, j] if metric.kind == MATRIX else squared_chord(metric, i, j)
+        key = whole(np.float64(length).view(np.int64)) & _LENGTH_MASK | step
+        key = keys[step] = _NO_KEY if (j == i) | (length >= metric.no_road) else key
+        quadrant = np.uint32(2 * (sketch[j, 0] > x) + (sketch[j, 1] > y))
+        links[quadrant] = min(links[quadrant], key)
+    return steps
 
 
 @portable
-def _merge_links(ranked: Array, lane: int, row: Array) -> None:
+def _count_below(keys: Array, bound: int) -> int:
+    count = 0
+    for index in range(len(keys)):
+        count += keys[index] < bound
+    return count
+
+
+@portable
+def _sort_least(keys: Array, guess: int, ranked: Array) -> int:
+    """Put the least keys in `ranked`, in order, and return a bound on them, to start the next row.
+
+    Counting is vectorised and has no branch to mispredict, so it both finds the bound and sorts.
+    """
+    low, high, bound, stride = 0, _NO_KEY, guess, _FIRST_STRIDE
+    while True:
+        count = _count_below(keys, bound)
+        if count <= len(ranked) and (count >= W or bound == _NO_KEY):
+            break
+        low, high = (bound, high) if count < W else (low, bound)
+        stride = min(2 * stride, (high - low + 1) // 2)
+        bound = low + stride if count < W else high - stride
+    count, ranked[:] = 0, _NO_KEY
+    for index in range(len(keys)):
+        key = keys[count] = keys[index]
+        count += key < bound
+    for index in range(count):
+        ranked[_count_below(keys[:count], keys[index])] = keys[index]
+    return guess if bound == _NO_KEY else bound
+
+
+@portable
+def _merge_links(ranked: Array, links: Array, row: Array) -> None:
     """Put the quadrant links and the nearest other stops in `row[:K]`, and the next ones after."""
-    for quadrant in range(_QUADRANTS):
-        row[quadrant] = ranked[W + quadrant, lane]
     front, back = 0, K
-    for quadrant in range(_QUADRANTS):
-        row[front] = row[quadrant]
-        front += row[front] != _NO_KEY
-    links = front
-    for rung in range(W):
-        key, is_link = ranked[rung, lane], False
-        for link in range(links):
-            is_link |= row[link] == key
-        if not is_link and front < K:
-            row[front], front = key, front + 1
-        elif not is_link and back < W:
-            row[back], back = key, back + 1
-    for link in range(links - 1, -1, -1):
+    for link in links:
+        row[front] = link
+        front += link != _NO_KEY
+    linked = front
+    for key in ranked[:W]:
+        is_link = (key == links[0]) | (key == links[1]) | (key == links[2]) | (key == links[3])
+        if key == _NO_KEY or not is_link:
+            if front < K:
+                row[front], front = key, front + 1
+            elif back < W:
+                row[back], back = key, back + 1
+    for link in range(linked - 1, -1, -1):
         for place in range(link, K - 1):
             low, high = min(row[place], row[place + 1]), max(row[place], row[place + 1])
             row[place], row[place + 1] = low, high
@@ -132,12 +142,13 @@ def _scales(lengths: Array, no_road: float) -> Array:
 def link_stops(metric: Metric, sketch: Array, pool: Pool) -> Graph:
     n = len(sketch)
     neighbours, lengths = np.empty((n, W), np.uint32), np.empty((n, W))
-    row = np.empty(W, np.int64)
-    for first in range(0, n, _BLOCK):
-        ranked = _rank_block(metric, sketch, pool, first)
-        for i in range(first, min(first + _BLOCK, n)):
-            _merge_links(ranked, i - first, row)
-            for k in range(W):
-                j = i if row[k] == _NO_KEY else _pooled(pool, n, i, row[k] & _STEP_MASK)
-                neighbours[i, k], lengths[i, k] = j, np.inf if j == i else distance(metric, i, j)
+    keys, links = np.empty(n, np.int64), np.empty(_QUADRANTS, np.int64)
+    ranked, row, bound = np.empty(2 * W, np.int64), np.empty(W, np.int64), _NO_KEY // 2
+    for i in range(n):
+        steps = _list_keys(metric, sketch, pool, i, keys, links)
+        bound = _sort_least(keys[:steps], bound, ranked)
+        _merge_links(ranked, links, row)
+        for k in range(W):
+            j = i if row[k] == _NO_KEY else _pooled(pool, n, i, row[k] & _STEP_MASK)
+            neighbours[i, k], lengths[i, k] = j, np.inf if j == i else distance(metric, i, j)
     return Graph(neighbours, lengths, _scales(lengths, metric.no_road), sketch)

@@ -12,7 +12,8 @@ from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.neighbours import Graph, K
 from apportion_models.kernels.rules import Rules
 
-_ROUNDS = 30
+ROUNDS = 30
+"""Of the ascent that the encoder is trained on."""
 _FIRST_STEP, _LAST_STEP = 0.3, 0.03  # Of each stop's scale.
 _MOMENTUM = 0.3
 _MEMORY = 0.9  # The weight of a round's tree, against the next round's.
@@ -57,40 +58,44 @@ def _undirected(graph: Graph) -> _Edges:
     return _Edges(ends[:count], lengths[:count], of_slot)
 
 
-@portable
-def _root(parent: Array, stop: Real) -> Real:
-    while parent[stop] != stop:
-        parent[stop] = parent[parent[stop]]
-        stop = parent[stop]
-    return stop
-
-
 @kernel
 def _spanning_tree(ends: Array, keys: Array, n: int) -> Array:
-    """The edges of a minimum spanning forest, by Boruvka's method, which needs no sort."""
-    tree, size = np.empty(n, np.int64), 0
-    parent, cheapest = np.empty(n, np.uint32), np.full(n, _NO_EDGE)
+    """The edges of a minimum spanning forest, by Boruvka's method, which needs no sort.
+
+    Each round hooks every part to its nearest, and numbers the merged parts afresh.
+    """
+    tree, size, left, count = np.empty(n + 1, np.int64), 0, len(keys), n
+    cheapest, hook = np.empty(n, np.int64), np.empty(n, np.uint32)
+    label, part_of = np.empty(n, np.uint32), np.empty(n, np.uint32)
+    parts, keys = ends.copy(), keys.copy()
     for i in range(n):
-        parent[i] = i
-    parts, keys, left = ends.copy(), keys.copy(), len(keys)
+        part_of[i] = i
     while left:
+        cheapest[:count] = _NO_EDGE
         for edge in range(left):
-            a, b = parts[edge, 0], parts[edge, 1]
-            cheapest[a], cheapest[b] = min(cheapest[a], keys[edge]), min(cheapest[b], keys[edge])
+            a, b, key = parts[edge, 0], parts[edge, 1], keys[edge]
+            cheapest[a], cheapest[b] = min(cheapest[a], key), min(cheapest[b], key)
+        roots = 0
+        for part in range(count):
+            edge, other = cheapest[part] & _EDGE_MASK, part
+            if cheapest[part] != _NO_EDGE:
+                other = whole(part_of[ends[edge, 0]] ^ part_of[ends[edge, 1]]) ^ part
+            is_root = (cheapest[other] == cheapest[part]) & (part <= other)
+            hook[part], label[part], tree[size] = part if is_root else other, roots, edge
+            size, roots = size + (not is_root), roots + is_root
+        for part in range(count):
+            root = hook[hook[hook[hook[part]]]]
+            while hook[root] != root:
+                root = hook[root]
+            hook[part], label[part] = root, label[root]
         for i in range(n):
-            if cheapest[i] != _NO_EDGE:
-                edge, cheapest[i] = cheapest[i] & _EDGE_MASK, _NO_EDGE
-                a, b = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
-                parent[a], tree[size] = b, edge
-                size += a != b
-        for i in range(n):
-            parent[i] = _root(parent, np.uint32(i))
+            part_of[i] = label[part_of[i]]
         kept = 0
         for edge in range(left):
-            a, b = parent[parts[edge, 0]], parent[parts[edge, 1]]
+            a, b = label[parts[edge, 0]], label[parts[edge, 1]]
             parts[kept, 0], parts[kept, 1], keys[kept] = a, b, keys[edge]
             kept += a != b
-        left = kept
+        left, count = kept, roots
     return tree[:size]
 
 
@@ -114,12 +119,15 @@ def _closing_edge(of_slot: Array, keys: Array, ends: Array, tree: Array, degree:
 @portable
 def _depot_edge(of_slot: Array, keys: Array, tree: Array) -> Real:
     """The depot's shortest edge outside the tree, which closes a loop through it; or -1."""
-    shortest = _NO_EDGE
+    shortest, taken = (
+        _NO_EDGE,
+        0,
+    )  # A bit for each of the depot's own edges, which are numbered first.
+    for place in range(len(tree)):
+        taken |= 1 << min(tree[place], K)
     for edge in of_slot[0]:
-        free = edge >= 0
-        for taken in tree:
-            free &= taken != edge
-        shortest = min(shortest, keys[edge]) if free else shortest
+        if edge >= 0 and not taken >> edge & 1:
+            shortest = min(shortest, keys[edge])
     return -1 if shortest == _NO_EDGE else shortest & _EDGE_MASK
 
 
@@ -155,14 +163,14 @@ def _prune(ends: Array, weights: Array, tree: Array, gains: Array) -> Array:
 
 
 @kernel
-def ascend(graph: Graph, rules: Rules) -> Ascent:
+def ascend(graph: Graph, rules: Rules, rounds: int) -> Ascent:
     n, mean_scale = len(graph.scale), graph.scale.mean()
     ends, lengths, of_slot = _undirected(graph)
     penalty, drift, degree = np.zeros(n), np.zeros(n), np.zeros(n, np.int64)
     keys, weights = np.empty(len(lengths), np.int64), np.empty(len(lengths))
     used, gains, visits = np.zeros(len(lengths) + 1), np.empty(n), np.zeros(n, np.float32)
     price = _FIRST_PRICE * mean_scale  # The length that a mean prize is worth.
-    for turn in range(_ROUNDS):
+    for turn in range(rounds):
         for edge in range(len(keys)):
             weights[edge] = lengths[edge] + penalty[ends[edge, 0]] + penalty[ends[edge, 1]]
             ticks = min(weights[edge] * (_TICKS_PER_SCALE / mean_scale), _MAX_TICKS)
@@ -177,7 +185,7 @@ def ascend(graph: Graph, rules: Rules) -> Ascent:
             if closing >= 0:
                 gains[ends[closing, 1]] += 1e3 * mean_scale
             tree = _prune(ends, weights, tree, gains)
-        credit, length = (1 - _MEMORY) * _MEMORY ** (_ROUNDS - 1 - turn), 0.0
+        credit, length = (1 - _MEMORY) * _MEMORY ** (rounds - 1 - turn), 0.0
         degree[:] = 0
         for place in range(len(tree) + (closing >= 0)):
             edge = tree[place] if place < len(tree) else closing
@@ -185,7 +193,7 @@ def ascend(graph: Graph, rules: Rules) -> Ascent:
             degree[ends[edge, 1]] += 1
             used[edge] += credit
             length += lengths[edge]
-        step = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (turn / _ROUNDS)
+        step = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (turn / rounds)
         for i in range(n):
             excess = min(degree[i] - 2, 2) if degree[i] else 0
             drift[i] = _MOMENTUM * drift[i] + (1 - _MOMENTUM) * excess

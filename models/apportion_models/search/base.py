@@ -1,33 +1,28 @@
 """What the searches share: how they get their starts, and how they are probed."""
 
 from abc import abstractmethod
-from typing import ClassVar
 
 import numpy as np
 
 from apportion_models.chain import Chain
 from apportion_models.kernels.jit import Array
 
-_PROBE_SEARCHES = 4
+PROBE_SEARCHES = 4
 
 
 class Search(Chain):
-    probe_rollout_share: ClassVar[float]
-
     @abstractmethod
-    def improve(self, stops: Array, until: float) -> tuple[Array, float]:
-        """Search from one route until the meter's progress is `until`. Returns it and its cost."""
+    def begin_searches(self) -> list[float]:
+        """Begin a few searches, keep their routes as elites, and return their costs."""
 
     def probe(self) -> Array:
-        """A probe measures what is served, so it is a few short searches."""
-        rollouts = max(round(self.probe_rollout_share * self.work.samples), _PROBE_SEARCHES)
-        starts, costs = self.draw_starts(rollouts, 1.0), []
-        for index in range(_PROBE_SEARCHES):
-            until = self.meter.after(1 / (_PROBE_SEARCHES - index))
-            stops, cost = self.improve(starts[index % len(starts)], until)
-            self.elites.append(stops)
-            costs.append(cost)
-        return np.array(costs)
+        """A probe measures what is served, so it is a few short searches. They are the first steps
+        of the long one, and what they do not need goes back to the budget."""
+        return np.resize(self.begin_searches() or [self.cost], PROBE_SEARCHES)
+
+    def guide(self) -> tuple[Array, float]:
+        """Only a route that has been searched. Leaning toward a mere rollout costs variety."""
+        return self.best if self.elites else self.best[:0], -np.inf
 
     def draw_starts(self, count: int, until: float) -> list[Array]:
         """Up to `count` rollouts, best first, less any that repeat a cost."""

@@ -6,27 +6,32 @@ take over whichever paths of their rivals are better than their own.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.search.anneal import Cooling
-from apportion_models.kernels.search.race import anneal_rows
-from apportion_models.kernels.search.route import PRIZE, Prices
+from apportion_models.kernels.search.race import anneal_rows, shorten_row
+from apportion_models.kernels.search.route import LENGTH, PRIZE, Prices
 from apportion_models.kernels.search.splice import Paths, energies, new_paths, splice, store
 from apportion_models.kernels.tilt import Tilting
-from apportion_models.search.base import Search
+from apportion_models.search.base import PROBE_SEARCHES, Search
 
-# Prices of length, in the best route's prize per unit of the limit. That of excess rises as the
-# field cools, so that it ends within the limit.
+# Prices of length, in the rate. That of excess rises as the field cools, to end within the limit.
 _LENGTH_PRICE, _FIRST_EXCESS_PRICE, _LAST_EXCESS_PRICE = 0.6, 0.7, 1.0
-_FIRST_HEAT, _LAST_HEAT = 0.4, 0.06  # In the best route's mean prize.
+_MOST_FIRST_RATE = 0.9  # Of the best route's prize per unit of the limit.
+# The rate rises by up to `_STEERING` a lap while routes are more than `_AIM` mean legs too long.
+_STEERING, _AIM, _STEERING_BAND = 0.1, 0.5, 2
+_FIRST_HEAT, _LAST_HEAT = 0.35, 0.06  # In the prize that a mean leg buys.
 # The size of the field is factor * (moves per stop) ** power.
-_FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 0.9, 0.65, 200
+_FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 1.1, 0.63, 200
 _ROLLOUTS_PER_RIVAL, _MOST_FOR_ROLLOUTS = 4, 0.35
 _SURVIVAL, _FINALISTS = 0.6, 2
 _DONORS, _SPLICES, _SPLICED_STOPS_PER_MOVE = 8, 2, 16
+_LONG_ROUTE, _MOST_FOR_SHORTENING, _MOVES_PER_STOP_FOR_KICKS = 100, 0.3, 4
+_TOUR_MOVES = 50  # In the time of one of the annealer's.
 _TINY = 1e-100
 
 
@@ -42,27 +47,34 @@ class Epoch(NamedTuple):
 
 class SelectionSearch(Search):
     moves_per_stop = 1
-    probe_rollout_share = 0.5
-    tilting = Tilting(group=8, favoured=0.0, best=0.0, sampled=2.0, decay=0.9)
+    tilting = Tilting(group=4, favoured=0.0, best=0.15, sampled=2.0, decay=0.9)
 
     def spend(self) -> None:
         while self.has_time():
             wanted = _FIELD_FACTOR * (self.meter.moves_until(1.0) / self.n) ** _FIELD_POWER
             size = min(max(round(wanted), 1), _LARGEST_FIELD)
             end = self.meter.after(min((_LARGEST_FIELD / wanted) ** (1 / _FIELD_POWER), 1))
-            starts = self.draw_starts(
-                _ROLLOUTS_PER_RIVAL * size, self.meter.after(_MOST_FOR_ROLLOUTS)
+            count = min(
+                _ROLLOUTS_PER_RIVAL * size, math.ceil(_MOST_FOR_ROLLOUTS * self.meter.samples_left)
             )
-            self._race((self.elites + starts)[: max(size, len(self.elites))], end)
+            count = max(count - len(self.elites) // 2, 0)
+            starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
+            self._race(sorted(self.elites + starts, key=self._cost)[: max(size, 2)], end)
             self.elites = [self.best]
 
-    def improve(self, stops: Array, until: float) -> tuple[Array, float]:
-        best = self.best, self.cost
-        self.best, self.cost = stops, -float(self.terrain.rules.prizes[stops].sum())
-        self._race([stops], until)
-        own = self.best, self.cost
-        self.offer(*best)
-        return own
+    def begin_searches(self) -> list[float]:
+        starts = self.draw_starts(self.work.samples - PROBE_SEARCHES, 1.0)
+        for row, stops in enumerate(starts[:PROBE_SEARCHES]):
+            best = self.best, self.cost
+            self.best, self.cost = stops, self._cost(stops)
+            self._race([stops], min(self.meter.progress + 1 / self.work.samples, 1))
+            starts[row] = self.best
+            self.offer(*best)
+        self.elites = starts
+        return [self._cost(stops) for stops in starts[:PROBE_SEARCHES]]
+
+    def _cost(self, stops: Array) -> float:
+        return -float(self.terrain.rules.prizes[stops].sum())
 
     def _race(self, routes: list[Array], end: float) -> None:
         metric, rules = self.terrain.metric, self.terrain.rules
@@ -72,10 +84,26 @@ class SelectionSearch(Search):
         stages = 1 + max(0, round(math.log(_FINALISTS / len(routes), _SURVIVAL)))
         epoch = Epoch(self.meter.progress, end)
         for stage in range(stages):
+            until = end - (end - epoch.start) * (1 - (stage + 1) / stages)
             if stage and self.has_time(end):
                 survivors = max(1, round(len(routes) * _SURVIVAL**stage))
                 rows = self._thin_out(paths, rows, survivors, self._prices(stage / stages))
-            self._anneal(paths, rows, epoch, end - (end - epoch.start) * (1 - (stage + 1) / stages))
+            if (stage or stages == 1) and len(self.best) >= _LONG_ROUTE:
+                self._shorten(paths, rows, until)
+            self._anneal(paths, rows, epoch, until)
+
+    def _shorten(self, paths: Paths, rows: Array, until: float) -> None:
+        now = self.meter.progress
+        end = now + _MOST_FOR_SHORTENING * (until - now)
+        each = self.meter.moves_until(end) // len(rows)
+        kicks = each > _MOVES_PER_STOP_FOR_KICKS * len(self.best)
+        for row in rows.tolist():
+            if paths.ends[row] >= _LONG_ROUTE and self.has_time(end if kicks else until):
+                moves = min(each, self.meter.slice()) if kicks else self.meter.moves_until(until)
+                made = shorten_row(
+                    self.terrain, paths, row, kicks, self.new_key(), _TOUR_MOVES * moves
+                )
+                self.meter.charge(made // _TOUR_MOVES + 1)
 
     def _thin_out(self, paths: Paths, rows: Array, survivors: int, prices: Prices) -> Array:
         metric, rules = self.terrain.metric, self.terrain.rules
@@ -88,11 +116,25 @@ class SelectionSearch(Search):
                 self.meter.charge(count * len(self.best) // _SPLICED_STOPS_PER_MOVE)
         return ranked[:survivors]
 
-    def _prices(self, cooled: float) -> Prices:
+    @cached_property
+    def _rate(self) -> float:
+        """The prize that one more unit of length would buy. It starts as the 1-trees' estimate, but
+        no more than the route's own average, and is steered to keep the field at the limit."""
         rules = self.terrain.rules
-        rate = max(-self.cost, float(rules.prizes.mean()), _TINY) / max(rules.limit, _TINY)
+        mean_prize = max(float(rules.prizes.mean()), _TINY)
+        average = max(-self.cost, mean_prize) / max(rules.limit, _TINY)
+        return min(_MOST_FIRST_RATE * average, mean_prize / self.terrain.ascent.price)
+
+    def _prices(self, cooled: float) -> Prices:
         excess = _FIRST_EXCESS_PRICE + cooled * (_LAST_EXCESS_PRICE - _FIRST_EXCESS_PRICE)
-        return Prices(_LENGTH_PRICE * rate, excess * rate)
+        return Prices(_LENGTH_PRICE * self._rate, excess * self._rate)
+
+    def _steer(self, paths: Paths, rows: Array) -> None:
+        limit = max(self.terrain.rules.limit, _TINY)
+        length = paths.totals[rows, paths.ends[rows], LENGTH].sum() / len(rows)
+        legs_over = (length / limit - 1) * len(self.best) - _AIM
+        change = math.exp(_STEERING * min(max(legs_over / _STEERING_BAND, -1), 1))
+        self._rate = min(max(self._rate * change, _TINY**2), _TINY**-2)
 
     def _anneal(self, paths: Paths, rows: Array, epoch: Epoch, until: float) -> None:
         """In laps, each of which gives every row the same moves and temperatures."""
@@ -100,7 +142,8 @@ class SelectionSearch(Search):
         while (now := meter.progress) < until:
             left, moves, cooled = meter.moves_until(until), meter.slice(until), epoch.share(now)
             each = max(1, min(left // len(rows), max(moves // len(rows), min(self.n // 2, moves))))
-            heat = -self.cost / len(self.best) * _FIRST_HEAT * fall**cooled
+            leg_prize = min(-self.cost, self._rate * self.terrain.rules.limit) / len(self.best)
+            heat = leg_prize * _FIRST_HEAT * fall**cooled
             factor = fall ** ((epoch.share(until) - cooled) * len(rows) / left)
             cooling, prices = Cooling(self.new_key(), each, heat, factor), self._prices(cooled)
             together = max(1, moves // each)
@@ -113,3 +156,4 @@ class SelectionSearch(Search):
                 meter.charge(each * len(some))
                 if not self.has_time():
                     break
+            self._steer(paths, rows)

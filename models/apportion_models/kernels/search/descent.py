@@ -1,6 +1,8 @@
 """Takes a tour to a local optimum, and kicks it out again."""
 
-from apportion_models.kernels.jit import Real, kernel, portable, whole
+import numpy as np
+
+from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.keys import below, subkey
 from apportion_models.kernels.metric import Metric, distance
 from apportion_models.kernels.search.lin_kernighan import lin_kernighan
@@ -13,6 +15,7 @@ from apportion_models.kernels.search.tour import (
     QUEUE_SIZE,
     Tour,
     exchange,
+    new_tour,
     next_awake,
     stop_at,
     undo,
@@ -99,7 +102,7 @@ def _double_bridge(metric: Metric, shortlist: Shortlist, tour: Tour, key: Real) 
 
 @kernel
 def improve_tour(
-    metric: Metric, shortlist: Shortlist, tour: Tour, kicks: bool, key: Real, moves: int
+    metric: Metric, shortlist: Shortlist, tour: Tour, kicks: bool | np.bool_, key: Real, moves: int
 ) -> float:
     """For about `moves` moves, descend. At the local optimum stop, or with `kicks` kick, descend
     and keep what is no worse. Returns the gain."""
@@ -119,3 +122,21 @@ def improve_tour(
         else:
             gain -= change
     return gain
+
+
+@kernel
+def descend_rows(
+    metric: Metric, shortlist: Shortlist, tours: Array, first: int, moves: int, most_moves: int
+) -> tuple[int, int]:
+    """Take rows from `first` on to local optima, each trusting the edges of the one before it.
+
+    No row begins after `moves`, or runs past `most_moves`. Returns the next row and moves made.
+    """
+    row, made = first, 0
+    while row < len(tours) and made < moves:
+        tour = new_tour(tours[row], tours[row - 1, : tours.shape[1] if row else 0], tours.shape[1])
+        improve_tour(metric, shortlist, tour, np.bool_(False), np.uint64(0), most_moves - made)
+        for place in range(len(tour.order)):
+            tours[row, place] = tour.order[place]
+        row, made = row + 1, made + tour.counts[MOVES] + 1
+    return row, made

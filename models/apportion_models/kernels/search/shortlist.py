@@ -6,12 +6,12 @@ import numpy as np
 
 from apportion_models.kernels.jit import Array, Real, kernel, portable
 from apportion_models.kernels.metric import Metric, distance
-from apportion_models.kernels.neighbours import K, insert_sorted
+from apportion_models.kernels.neighbours import Graph, K, W, insert_sorted
 from apportion_models.kernels.walk import Terrain
 
 _LIGHTEST = 5
 _LEAST_USAGE = 0.02
-_ROUNDING_NOISE = 1e-11
+_ROUNDING_NOISE = 1e-13
 
 
 class Shortlist(NamedTuple):
@@ -54,3 +54,21 @@ def make_shortlist(terrain: Terrain) -> Shortlist:
     no_road = terrain.metric.no_road
     largest = max(longest * n, 0.0 if no_road == np.inf else no_road)
     return Shortlist(stops, weights, penalty, _ROUNDING_NOISE * largest + 1e-300)
+
+
+@kernel
+def shortlist_among(graph: Graph, stops: Array) -> Shortlist:
+    """For a route that leaves stops out: each of its stops' first neighbours on it."""
+    n, longest = len(graph.scale), 0.0
+    listed, weights = np.zeros((n, K + 1), np.uint32), np.full((n, K + 1), np.inf)
+    on_route = np.zeros(n, np.bool_)
+    for i in stops:
+        on_route[i] = True
+    for i in stops:
+        count = 0
+        for k in range(W):
+            j, length = graph.neighbours[i, k], graph.lengths[i, k]
+            if j != i and on_route[j] and (k < K or count < _LIGHTEST):
+                insert_sorted(listed[i], weights[i], count, j, length)
+                count, longest = count + 1, max(longest, length)
+    return Shortlist(listed, weights, np.zeros(n), _ROUNDING_NOISE * longest * n + 1e-300)

@@ -15,11 +15,11 @@ _REVERSED_PER_MOVE = 16
 
 
 class Tour(NamedTuple):
-    """Of at least four stops."""
+    """Over m of the n stops, and at least four."""
 
-    order: Array  # uint32 [n]
+    order: Array  # uint32 [m]
     place: Array  # uint32 [n], each stop's index in `order`
-    queue: Array  # uint32 [n], a ring of the stops from which a move may still gain
+    queue: Array  # uint32 [m], a ring of the stops from which a move may still gain
     queued: Array  # bool [n]
     log: Array  # int64 [LOG_SIZE, 2], each reversal's first place and its length
     swaps: Array  # int64 [MOST_SWAPS, 6], on trial: four stops, and the places they would reverse
@@ -27,13 +27,12 @@ class Tour(NamedTuple):
 
 
 @kernel
-def new_tour(stops: Array, settled: Array) -> Tour:
+def new_tour(stops: Array, settled: Array, n: int) -> Tour:
     """A stop starts awake unless it has the same edges in `settled`, a local optimum or empty."""
-    n = len(stops)
     tour = Tour(
         stops.copy(),
         np.empty(n, np.uint32),
-        np.empty(n, np.uint32),
+        np.empty(len(stops), np.uint32),
         np.zeros(n, np.bool_),
         np.empty((LOG_SIZE, 2), np.int64),
         np.empty((MOST_SWAPS, 6), np.int64),
@@ -43,7 +42,7 @@ def new_tour(stops: Array, settled: Array) -> Tour:
     for place in range(len(settled)):
         a, b = whole(settled[place - 2]), whole(settled[place])
         ends[settled[place - 1]] = min(a, b) * n + max(a, b)
-    for place in range(n):
+    for place in range(len(stops)):
         a, b = whole(stops[place - 2]), whole(stops[place])
         tour.place[stops[place]] = place
         if ends[stops[place - 1]] != min(a, b) * n + max(a, b):

@@ -10,7 +10,7 @@ from apportion import Allocation, Method
 from apportion_server import Solver
 from benchmarks.common import data_argument, header, random_set, routes_of, row, seed_option
 
-_REPEATS = 8
+_REPEATS = 10
 
 
 @click.command()

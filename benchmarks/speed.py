@@ -51,7 +51,8 @@ def speed() -> None:
             row(f"TSP100 rollouts a second, {cores}", f"{rate:,.0f}")
         for n in (100, 1000, 10_000):
             rollouts = 4_000_000 // n
-            seconds = _seconds(partial(one.run, _plain(_tours(1, n), rollouts)))
+            seconds = _seconds(partial(one.run, _plain(_tours(1, n), rollouts + 1)))
+            seconds -= _seconds(partial(one.run, _plain(_tours(1, n), 1)))
             row(f"Rollout time per stop, {n:,} stops", f"{1e9 * seconds / rollouts / n:.0f} ns")
         row(
             "Peak memory so far", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"

@@ -15,9 +15,9 @@ from apportion_models.terrain import Routing, survey
 _SECONDS_PER_STOP, _SECONDS_PER_MATRIX_ENTRY = 2e-6, 2e-8  # The first is times log(stops).
 # The least time for the encoder, and for a graph alone, as multiples of the estimate. With less,
 # the time is worth more to the search.
-_FOR_TOUR_ENCODER, _FOR_SELECTION_ENCODER, _FOR_GRAPH = 2.5, 1.7, 0.45
-_ROUNDS_PER_MULTIPLE = 8
-_SHARPNESS = 10
+_FOR_TOUR_ENCODER, _FOR_SELECTION_ENCODER, _FOR_GRAPH = 2.5, 1.2, 0.45
+_ROUNDS_PER_MULTIPLE = 6
+_SHARPNESS = 20
 
 
 def seconds_to_prepare(instance: Routing) -> float:

@@ -13,7 +13,7 @@ Counts = NDArray[np.int64]
 _PROBE_SHARE = 5  # The probe takes at most one part in this many of an even share.
 FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES = 8, 20
 _MOST_POWER = 0.5  # Of the gain, in a share. Predictions are too rough to follow more closely.
-_DOUBT = 0.1  # A prediction is raised by this share of the mean, since a zero may be wrong.
+_DOUBT = 0.5  # A prediction is raised by this share of the mean, since a zero may be wrong.
 
 
 def probe_size(even_share: int) -> int:

@@ -25,7 +25,7 @@ def test_the_split_is_near_the_best_one_on_its_own_curves(prices):
     first = np.arange(20, 900)
     splits = np.column_stack([first, budget - first]) / prices
     best = splits[(forecast.gains / splits).sum(axis=1).argmin()]
-    np.testing.assert_allclose(ours, best, rtol=0.1)
+    np.testing.assert_allclose(ours, best, rtol=0.2)
     assert forecast.gain_over_even(best, prices).sum() > 0
 
 

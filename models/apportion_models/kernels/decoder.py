@@ -26,6 +26,7 @@ OUTPUT_ROW = CANDIDATE_FEATURES + STEP_FEATURES
 WEIGHT_ROWS = OUTPUT_ROW + 1
 
 _ZERO, _ONE, _TWO, _FOUR = np.float32(0), np.float32(1), np.float32(2), np.float32(4)
+_HALF, _SIXTH, _PER_24, _PER_64 = (np.float32(1 / divisor) for divisor in (2, 6, 24, 64))
 _TINY, _HUGE = np.float32(1e-9), np.float32(1e9)
 _DISTANCE_PRIOR = np.float32(3)
 _LAST_STOPS = np.float32(8)
@@ -118,6 +119,17 @@ def hidden_unit(
 
 
 @vectorised
+def _exp(x: Real) -> Real:
+    """For x from -16 to 0, as the 64th power of a short series. The library's call costs a fifth
+    of a rollout. The error is under 1e-5 of the largest odds."""
+    y = x * _PER_64
+    power = _ONE + y * (_ONE + y * (_HALF + y * (_SIXTH + y * _PER_24)))
+    for _ in range(6):
+        power *= power
+    return power
+
+
+@vectorised
 def score(
     terrain: Terrain, policy: Policy, trail: Trail, scores: Scores, walk: Walk, count: int
 ) -> Real:
@@ -141,6 +153,6 @@ def score(
         best = logit if logit > best else best
     total = _ZERO
     for c in range(count):
-        scores.odds[c] = math.exp(max(scores.odds[c] - best, _NEGLIGIBLE))
+        scores.odds[c] = _exp(max(scores.odds[c] - best, _NEGLIGIBLE))
         total += scores.odds[c]
     return total

@@ -1,4 +1,4 @@
-"""The three ways in which a function is compiled."""
+"""The ways in which a function is compiled."""
 
 import hashlib
 import os
@@ -41,10 +41,19 @@ _CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Function) -> Function:
     """A CPU entry point: cached on disk, and run without the GIL."""
+    return _compile(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """A kernel that keeps the GIL, because it takes less time than getting the GIL back."""
+    return _compile(function, nogil=False)
+
+
+def _compile(function: Function, nogil: bool) -> Function:
     host_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = _CACHE_FOLDER  # type: ignore[attr-defined]
     try:
-        jit = numba.njit(nogil=True, cache=_CACHE_FOLDER is not None, error_model="numpy")
+        jit = numba.njit(nogil=nogil, cache=_CACHE_FOLDER is not None, error_model="numpy")
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = host_folder  # type: ignore[attr-defined]

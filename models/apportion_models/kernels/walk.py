@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, portable
+from apportion_models.kernels.jit import Array, Real, portable, whole
 from apportion_models.kernels.metric import Metric, distance
 from apportion_models.kernels.neighbours import Graph, K, W, insert_sorted
 from apportion_models.kernels.one_tree import Ascent
@@ -89,17 +89,26 @@ def _fits(rules: Rules, walk: Walk, stop: Real, length: Real) -> Real:
 
 
 @portable
+def _consider(terrain: Terrain, trail: Trail, walk: Walk, k: int, count: int) -> Real:
+    """Write first and count after, since a branch here would be mispredicted half the time."""
+    j, length = terrain.graph.neighbours[walk.stop, k], terrain.graph.lengths[walk.stop, k]
+    at = np.uint32(count)
+    trail.candidates[at], trail.slots[at], trail.lengths[at] = j, min(k, FAR), length
+    fits = terrain.rules.visit_all or _fits(terrain.rules, walk, j, length)
+    return count + ((trail.unvisited[j] > _ZERO) & fits)
+
+
+@portable
 def list_candidates(terrain: Terrain, trail: Trail, walk: Walk) -> int:
     """Fill the trail's candidates, nearest first within each tier, and count them."""
-    graph, count = terrain.graph, 0
-    for k in range(W):
-        if k >= K and count >= _ENOUGH_CANDIDATES:
+    count = whole(0)
+    for k in range(K):
+        count = _consider(terrain, trail, walk, k, count)
+    for k in range(K, W):
+        if count >= _ENOUGH_CANDIDATES:
             break
-        # Written first and counted after, since a branch here would be mispredicted half the time.
-        j, length = graph.neighbours[walk.stop, k], graph.lengths[walk.stop, k]
-        trail.candidates[count], trail.slots[count], trail.lengths[count] = j, min(k, FAR), length
-        count += (trail.unvisited[j] > _ZERO) & _fits(terrain.rules, walk, j, length)
-    return count if count else _list_distant(terrain, trail, walk)
+        count = _consider(terrain, trail, walk, k, count)
+    return count or _list_distant(terrain, trail, walk)
 
 
 @portable

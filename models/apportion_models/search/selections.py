@@ -13,9 +13,9 @@ import numpy as np
 
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.search.anneal import Cooling
-from apportion_models.kernels.search.race import anneal_rows, shorten_row
+from apportion_models.kernels.search.race import anneal_rows, shorten_row, splice_rows
 from apportion_models.kernels.search.route import LENGTH, PRIZE, Prices
-from apportion_models.kernels.search.splice import Paths, energies, new_paths, splice, store
+from apportion_models.kernels.search.splice import Paths, energies, new_paths, store
 from apportion_models.kernels.tilt import Tilting
 from apportion_models.search.base import PROBE_SEARCHES, Search
 
@@ -26,10 +26,10 @@ _MOST_FIRST_RATE = 0.9  # Of the best route's prize per unit of the limit.
 _STEERING, _AIM, _STEERING_BAND = 0.1, 0.5, 2
 _FIRST_HEAT, _LAST_HEAT = 0.35, 0.06  # In the prize that a mean leg buys.
 # The size of the field is factor * (moves per stop) ** power.
-_FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 1.1, 0.63, 200
-_ROLLOUTS_PER_RIVAL, _MOST_FOR_ROLLOUTS = 4, 0.35
+_FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 1.5, 0.63, 200
+_ROLLOUTS_PER_RIVAL, _MOST_FOR_ROLLOUTS = 3, 0.35
 _SURVIVAL, _FINALISTS = 0.6, 2
-_DONORS, _SPLICES, _SPLICED_STOPS_PER_MOVE = 8, 2, 16
+_DONORS, _SPLICED_STOPS_PER_MOVE = 12, 16
 _LONG_ROUTE, _MOST_FOR_SHORTENING, _MOVES_PER_STOP_FOR_KICKS = 100, 0.3, 4
 _TOUR_MOVES = 50  # In the time of one of the annealer's.
 _TINY = 1e-100
@@ -47,7 +47,7 @@ class Epoch(NamedTuple):
 
 class SelectionSearch(Search):
     moves_per_stop = 1
-    tilting = Tilting(group=4, favoured=0.0, best=0.15, sampled=2.0, decay=0.9)
+    tilting = Tilting(group=4, favoured=0.0, best=0.15, sampled=3.0, decay=0.9)
 
     def spend(self) -> None:
         while self.has_time():
@@ -59,7 +59,8 @@ class SelectionSearch(Search):
             )
             count = max(count - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
-            self._race(sorted(self.elites + starts, key=self._cost)[: max(size, 2)], end)
+            starts = sorted(self.elites + starts, key=self._cost) if self.elites else starts
+            self._race(starts[: max(size, 2)], end)
             self.elites = [self.best]
 
     def begin_searches(self) -> list[float]:
@@ -106,14 +107,15 @@ class SelectionSearch(Search):
                 self.meter.charge(made // _TOUR_MOVES + 1)
 
     def _thin_out(self, paths: Paths, rows: Array, survivors: int, prices: Prices) -> Array:
-        metric, rules = self.terrain.metric, self.terrain.rules
-        ranked = rows[energies(rules, prices, paths, rows).argsort(kind="stable")]
+        ranked = rows[energies(self.terrain.rules, prices, paths, rows).argsort(kind="stable")]
         count = min(_DONORS, len(ranked))
         donors = ranked[np.arange(count) * (len(ranked) - 1) // max(count - 1, 1)]
-        for row in ranked[:survivors].tolist():
-            if self.has_time():
-                splice(metric, rules, prices, paths, row, donors, _SPLICES)
-                self.meter.charge(count * len(self.best) // _SPLICED_STOPS_PER_MOVE)
+        each, done = 1 + count * len(self.best) // _SPLICED_STOPS_PER_MOVE, 0
+        while done < survivors and self.has_time():
+            some = ranked[done : min(done + 1 + self.meter.slice() // each, survivors)]
+            splice_rows(self.terrain, prices, paths, some, donors)
+            self.meter.charge(each * len(some))
+            done += len(some)
         return ranked[:survivors]
 
     @cached_property

@@ -18,7 +18,7 @@ from apportion_models.search.base import PROBE_SEARCHES, Search
 from apportion_models.search.one_way import assignment_tours, two_way_version
 
 # The moves that one member takes from rollout to convergence: n * (first + second * n).
-_MOVES_PER_STOP, _MOVES_PER_STOP_SQUARED = 70, 0.1
+_MOVES_PER_STOP, _MOVES_PER_STOP_SQUARED = 85, 0.1
 _FEWEST_MEMBERS, _MOST_MEMBERS, _MOST_MEMBER_STOPS = 3, 300, 5_000_000
 _BEFORE_HURRYING = 0.85  # Of what is left when a phase begins.
 _BARREN_GENERATIONS = 2

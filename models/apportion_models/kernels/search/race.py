@@ -8,9 +8,11 @@ from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_sli
 from apportion_models.kernels.search.descent import improve_tour
 from apportion_models.kernels.search.route import MOST_EDITS, Prices, list_stops, new_route
 from apportion_models.kernels.search.shortlist import shortlist_among
-from apportion_models.kernels.search.splice import Paths, store
+from apportion_models.kernels.search.splice import Paths, splice, store
 from apportion_models.kernels.search.tour import MOVES, new_tour, stop_at
 from apportion_models.kernels.walk import Terrain
+
+_SPLICES = 2  # For each route and stage.
 
 
 @kernel
@@ -41,3 +43,9 @@ def shorten_row(
         stops[place] = stop_at(tour, whole(tour.place[0]) + place)
     store(terrain.metric, terrain.rules, paths, row, stops)
     return whole(tour.counts[MOVES])
+
+
+@kernel
+def splice_rows(terrain: Terrain, prices: Prices, paths: Paths, rows: Array, donors: Array) -> None:
+    for row in rows:
+        splice(terrain.metric, terrain.rules, prices, paths, row, donors, whole(_SPLICES))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, kernel, whole
+from apportion_models.kernels.jit import Array, brief, kernel, whole
 from apportion_models.kernels.metric import Metric, distance
 from apportion_models.kernels.rules import Rules
 from apportion_models.kernels.search.route import LENGTH, PRIZE, Prices, energy
@@ -21,13 +21,13 @@ class Paths(NamedTuple):
     totals: Array  # [p, n + 1, 2], on arrival at each stop
 
 
-@kernel
+@brief
 def new_paths(count: int, n: int) -> Paths:
     stops = np.zeros((count, n + 1), np.uint32)
     return Paths(stops, np.ones(count, np.int64), np.zeros((count, n + 1, 2)))
 
 
-@kernel
+@brief
 def store(metric: Metric, rules: Rules, paths: Paths, row: int, stops: Array) -> None:
     path, totals, end = paths.stops[row], paths.totals[row], len(stops)
     for index in range(1, end + 1):
@@ -37,7 +37,7 @@ def store(metric: Metric, rules: Rules, paths: Paths, row: int, stops: Array) ->
     paths.ends[row] = end
 
 
-@kernel
+@brief
 def energies(rules: Rules, prices: Prices, paths: Paths, rows: Array) -> Array:
     out = np.empty(len(rows))
     for index, row in enumerate(rows):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
+from apportion_models.kernels.jit import Array, Real, brief, portable, whole
 from apportion_models.kernels.metric import Metric, distance
 
 QUEUE_HEAD, QUEUE_SIZE, LOGGED, MOVES = range(4)
@@ -26,7 +26,7 @@ class Tour(NamedTuple):
     counts: Array  # int64 [4]
 
 
-@kernel
+@brief
 def new_tour(stops: Array, settled: Array, n: int) -> Tour:
     """A stop starts awake unless it has the same edges in `settled`, a local optimum or empty."""
     tour = Tour(
@@ -50,7 +50,7 @@ def new_tour(stops: Array, settled: Array, n: int) -> Tour:
     return tour
 
 
-@kernel
+@brief
 def route_length(metric: Metric, stops: Array) -> float:
     length, previous = 0.0, stops[-1]
     for stop in stops:

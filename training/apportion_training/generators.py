@@ -35,7 +35,8 @@ def streets(rng: Generator, n: int) -> Floats:
     """Stops along the lines of a grid, or at its crossings."""
     points, lines = uniform(rng, n), rng.integers(3, 2 * int(np.sqrt(n)) + 4)
     if lines**2 > 1.5 * n:
-        return np.column_stack(np.divmod(rng.permutation(lines**2)[:n], lines)) / float(lines)
+        crossings = np.column_stack(np.divmod(rng.permutation(lines**2)[:n], lines))
+        return np.asarray(crossings / lines)
     snapped = np.arange(n), rng.integers(2, size=n) * rng.integers(2)
     points[snapped] = np.round(points[snapped] * lines) / lines
     return points

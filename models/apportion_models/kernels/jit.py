@@ -30,7 +30,7 @@ def _cache_folder() -> str | None:
     """Numba's cache misses a change to a helper in another file, so key it on all the sources."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("apportion")
-    folder = Path(root, hashlib.sha256(sources).hexdigest()[:16])
+    folder = Path(root, hashlib.sha256(os.fsencode(__file__) + sources).hexdigest()[:16])
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return str(folder) if os.access(folder, os.W_OK) else None
@@ -71,4 +71,4 @@ def vectorised(function: Function) -> Function:
 
 def is_cached() -> bool:
     """Whether an earlier process has compiled these sources."""
-    return _CACHE_FOLDER is not None and any(Path(_CACHE_FOLDER).iterdir())
+    return _CACHE_FOLDER is not None and any(Path(_CACHE_FOLDER).glob("*/*.nbi"))

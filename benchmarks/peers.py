@@ -4,6 +4,7 @@ A peer's clock starts once its integer matrix exists; Apportion's starts at the 
 """
 
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from apportion_models.verify import leg_lengths
 Peer = Callable[[Routing, float, int], tuple[list[int], float]]
 """From an instance, seconds and a seed, to a route and the seconds that it took."""
 _SCALE = 1e5
+
+warnings.filterwarnings("ignore", category=pyvrp.exceptions.PenaltyBoundWarning)
 
 
 def _distances(instance: Routing) -> Any:
@@ -48,9 +51,8 @@ def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[list[int], 
         prizes = np.round(_SCALE * instance.prizes).astype(int).tolist()
         clients = [pyvrp.Client(stop, prize=prizes[stop], required=False) for stop in range(1, n)]
         vehicle = pyvrp.VehicleType(max_distance=int(_SCALE * instance.max_length))
-        penalty = pyvrp.PenaltyParams(
-            solutions_between_updates=50, max_penalty=12 if n < 200 else 60
-        )
+        most = 60 if n > 200 else 40 if seconds < 0.1 else 12  # Short runs need a high start.
+        penalty = pyvrp.PenaltyParams(solutions_between_updates=50, max_penalty=most)
         params = pyvrp.SolveParams(penalty=penalty)
     locations = [pyvrp.Location(0, 0)] * n
     data = pyvrp.ProblemData(

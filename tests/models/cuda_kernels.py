@@ -30,7 +30,7 @@ def one_slice(terrain, prices, cooling, annealer):
 
 def launches(kind, problem):
     """Each kernel, its arguments, and the routes in its last argument."""
-    instance = random_instance(np.random.default_rng(1), N, kind, problem)
+    instance = random_instance(np.random.default_rng(3), N, kind, problem)
     prepared = PROBLEMS[type(instance)].prepare(instance, load_bundles()[problem].encoder)
     terrain, key = prepared.terrain, np.uint64(7)
     tilt = np.random.default_rng(2).uniform(0.2, 5, (N, SLOTS)).astype(np.float32)
@@ -39,7 +39,7 @@ def launches(kind, problem):
     start = np.arange(N if problem == "tsp" else 1, dtype=np.uint32)
     route, best = (new_route(terrain.metric, terrain.rules, start) for _ in range(2))
     annealer = Annealer(route, np.empty(MOST_EDITS, np.uint32), best.after, best.totals)
-    price = 1 / terrain.graph.scale.mean()
+    price = 0.1 / terrain.graph.scale.mean()
     yield (
         one_slice,
         (terrain, Prices(price, price), Cooling(key, 40, 1.0, 0.95), annealer),

@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench stubs
+.PHONY: demo test bench gpu-check stubs
 
 demo: .venv/installed
-	$(BIN)/apportion solve examples/batch.json examples/*.tsp examples/*.oplib --audit
+	$(BIN)/apportion solve examples/* --audit
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,6 +18,12 @@ bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks compare "$(DATA)"
 	$(BIN)/python -m benchmarks ablate "$(DATA)"
+
+# It installs nothing. Install `.[gpu,train]` first, and set GPU_PYTHON if that is not in .venv.
+GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+gpu-check:
+	PYTHONPATH=clients/python:models:server:training$${PYTHONPATH:+:$$PYTHONPATH} \
+		$(GPU_PYTHON) -m benchmarks gpu-check
 
 stubs: .venv/installed-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=clients/python \

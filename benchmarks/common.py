@@ -4,15 +4,23 @@ import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
-from apportion import Orienteering, Response, Tsp, read_instance
-from apportion.instances import Floats
-from apportion_models.terrain import Routing
-from apportion_models.verify import verify
+from apportion import Orienteering, PrizeCollecting, Response, Tsp, VehicleRouting, read_instance
+from apportion.instances import Routing
+from apportion.places import Floats
+from apportion_models.verify import BrokenRouteError, verify
 
+Routes = Sequence[Sequence[int]]
+_COLUMNS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "tsp": (Tsp, ()),
+    "op": (Orienteering, ("prize", "max_length")),
+    "pctsp": (PrizeCollecting, ("prize", "penalty", "min_prize")),
+    "cvrp": (VehicleRouting, ("demand", "capacity")),
+}
 data_argument = click.argument(
     "data", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
@@ -24,31 +32,35 @@ class Dataset:
     instances: list[Routing]
     references: Floats
 
-    def gaps(self, routes: Sequence[Sequence[int]]) -> Floats:
-        """In percent. Every route is verified and scored again, whichever solver made it."""
-        scores = [
-            verify(instance, np.array(stops))[0]
-            for instance, stops in zip(self.instances, routes, strict=True)
-        ]
-        sign = 1 if isinstance(self.instances[0], Tsp) else -1
+    def gaps(self, answers: Sequence[Routes]) -> Floats:
+        """In percent, and NaN for an infeasible answer. Every answer is verified and scored again,
+        whichever solver made it."""
+        scores = np.array([*map(_score, self.instances, answers)])
+        sign = -1 if isinstance(self.instances[0], Orienteering) else 1
         return np.asarray(sign * 100 * (scores / self.references - 1))
 
 
-def routes_of(response: Response) -> list[Sequence[int]]:
-    return [result.routes[0].stops for result in response.results]
+def _score(instance: Routing, routes: Routes) -> float:
+    try:
+        return verify(instance, routes).objective
+    except BrokenRouteError:
+        return np.nan
+
+
+def routes_of(response: Response) -> list[Routes]:
+    return [[route.stops for route in result.routes] for result in response.results]
 
 
 def random_set(data: Path, name: str) -> Dataset:
     arrays = np.load(data / "random" / f"{name}.npz")
-    if "prize" not in arrays:
-        return Dataset([*map(Tsp, arrays["coords"])], arrays["ref"])
-    columns = (arrays[key] for key in ("coords", "prize", "max_length"))
-    return Dataset([*map(Orienteering, *columns)], arrays["ref"])
+    kind, keys = _COLUMNS[name.rstrip("0123456789c")]
+    return Dataset([*map(kind, arrays["coords"], *(arrays[key] for key in keys))], arrays["ref"])
 
 
-def library(data: Path, name: str, fewest: int, most: int) -> Dataset:
+def library(data: Path, name: str, fewest: int, most: int, prefix: str = "") -> Dataset:
     with (data / name / "best_known.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if fewest <= int(row["n"]) <= most]
+    rows = [row for row in rows if row["name"].startswith(prefix)]
     instances = [read_instance(next((data / name).glob(f"{row['name']}.*"))) for row in rows]
     return Dataset(instances, np.array([float(row["best_known"]) for row in rows]))
 
@@ -63,6 +75,19 @@ def kool_orienteering(n: int, count: int) -> list[Routing]:
         Orienteering(stops, [0, *prize], 4)
         for stops, prize in zip(np.concatenate([depots, points], axis=1), prizes, strict=True)
     ]
+
+
+def kool_prize_collecting() -> tuple[list[PrizeCollecting], Floats]:
+    """Their 10,000 instances of 100 stops, and the prizes that the stochastic form reveals."""
+    state, shape = np.random.RandomState(1234), (10_000, 100)
+    depots, points = state.uniform(size=(shape[0], 1, 2)), state.uniform(size=(*shape, 2))
+    penalties, prizes = 0.12 * state.uniform(size=shape), 0.04 * state.uniform(size=shape)
+    columns = [
+        np.pad(x, ((0, 0), (1, 0)))
+        for x in (prizes, penalties, 2 * prizes * state.uniform(size=shape))
+    ]
+    places = np.concatenate([depots, points], axis=1)
+    return [*map(PrizeCollecting, places, columns[0], columns[1], np.ones(len(places)))], columns[2]
 
 
 def header(*names: str) -> None:

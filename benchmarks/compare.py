@@ -1,7 +1,7 @@
 """Gap against time on one core: beside the peers, and with parts taken out."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from apportion_server import Solver
 from benchmarks.ablation import without
 from benchmarks.common import (
     Dataset,
+    Routes,
     data_argument,
     header,
     random_set,
@@ -28,9 +29,11 @@ MILLISECONDS = {
     "tsp1000": (30, 125, 250, 500),
     "op100": (3, 10, 40, 80),
     "op500": (25, 100, 500),
+    "pctsp100": (10, 50, 1000),
+    "cvrp100": (10, 50, 1000),
 }
 _SECONDS_PER_POINT, _MOST_REPEATS = 4, 10
-Run = Callable[[Dataset, float, int], tuple[list[Sequence[int]], float]]
+Run = Callable[[Dataset, float, int], tuple[list[Routes], float]]
 """From a set, seconds for each instance and a seed, to the routes and the seconds for all."""
 sets_option = click.option("--set", "names", multiple=True, type=click.Choice([*MILLISECONDS]))
 
@@ -38,9 +41,12 @@ sets_option = click.option("--set", "names", multiple=True, type=click.Choice([*
 class Point(NamedTuple):
     milliseconds: float
     gap: float
+    failed: float
+    """The share of the answers that were infeasible, and are left out of the gap."""
 
     def __str__(self) -> str:
-        return f"{self.gap:.3f}% in {self.milliseconds:.3g} ms"
+        failures = f", {self.failed:.0%} infeasible" if self.failed else ""
+        return f"{self.gap:.3f}% in {self.milliseconds:.4g} ms{failures}"
 
 
 def measure(
@@ -49,21 +55,20 @@ def measure(
     count = len(dataset.instances)
     repeats = min(max(round(1e3 * _SECONDS_PER_POINT / milliseconds / count), 1), most)
     runs = [run(dataset, milliseconds / 1e3, seed + repeat) for repeat in range(repeats)]
-    gap = np.mean([dataset.gaps(routes) for routes, _ in runs])
-    return Point(1e3 * sum(seconds for _, seconds in runs) / repeats / count, float(gap))
+    gaps = np.array([dataset.gaps(routes) for routes, _ in runs])
+    taken = 1e3 * sum(seconds for _, seconds in runs) / repeats / count
+    return Point(float(f"{taken:.3g}"), float(np.nanmean(gaps)), float(np.isnan(gaps).mean()))
 
 
 def run_apportion(
     solver: Solver, dataset: Dataset, seconds: float, seed: int, **settings: Any
-) -> tuple[list[Sequence[int]], float]:
+) -> tuple[list[Routes], float]:
     started, limit = time.perf_counter(), seconds * len(dataset.instances)
     response = solver.solve(dataset.instances, time_limit=limit, seed=seed, **settings)
     return routes_of(response), time.perf_counter() - started
 
 
-def run_peer(
-    peer: Any, dataset: Dataset, seconds: float, seed: int
-) -> tuple[list[Sequence[int]], float]:
+def run_peer(peer: Any, dataset: Dataset, seconds: float, seed: int) -> tuple[list[Routes], float]:
     answers = [peer(instance, seconds, seed) for instance in dataset.instances]
     return [route for route, _ in answers], sum(seconds for _, seconds in answers)
 
@@ -79,7 +84,7 @@ def compare(data: Path, names: tuple[str, ...], seed: int, plot: Path) -> None:
 
     curves: dict[str, dict[str, list[Point]]] = {}
     header("Set", "Time given", "Apportion", "fast-tsp", "PyVRP", "OR-Tools")
-    with Solver(workers=1) as solver:
+    with Solver(workers=1, device="cpu") as solver:
         for name in names or MILLISECONDS:
             dataset, curves[name] = random_set(data, name), {}
             runs: dict[str, Run] = {"Apportion": partial(run_apportion, solver)}
@@ -90,6 +95,7 @@ def compare(data: Path, names: tuple[str, ...], seed: int, plot: Path) -> None:
                         run, dataset, milliseconds, seed, 1 if label in _SLOW else _MOST_REPEATS
                     )
                     for label, run in runs.items()
+                    if (label, milliseconds) != ("OR-Tools", 1000)  # It has long stalled by then.
                 }
                 for label, point in points.items():
                     curves[name].setdefault(label, []).append(point)
@@ -105,18 +111,21 @@ def _draw(curves: dict[str, dict[str, list[Point]]], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import NullFormatter
 
-    figure = Figure(figsize=(3 * len(curves), 3.4), layout="constrained")
-    panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
-    for axes, (name, lines) in zip(panels, curves.items(), strict=True):
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    panels = figure.subplots(2, 4, sharey=True).ravel()
+    for axes in panels[len(curves) :]:
+        axes.set_visible(False)
+    for axes, (name, lines) in zip(panels, curves.items(), strict=False):
         for label, points in lines.items():
-            axes.plot(*zip(*points, strict=True), "o-", color=_COLOURS[label], label=label)
+            times, gaps, _ = zip(*points, strict=True)
+            axes.plot(times, gaps, "o-", color=_COLOURS[label], label=label)
         axes.set(title=name, xscale="log", xlabel="core ms per instance")
         axes.set_yscale("symlog", linthresh=0.01, linscale=0.5)
         axes.set_xticks(MILLISECONDS[name], map(str, MILLISECONDS[name]))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.yaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3)
-    panels[0].set_ylabel("gap to the best known, %")
+    figure.supylabel("gap to the best known, %")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.savefig(path, dpi=90)
 
@@ -130,7 +139,7 @@ def ablate(data: Path, names: tuple[str, ...], seed: int) -> None:
     variants: dict[str, dict[str, Any]] = {"nothing": {}, "policy": {}, "tilt": {}}
     variants |= {"search": {"method": Method.TILTED}, "allocation": {"allocation": Allocation.EVEN}}
     header("Set", "Time", "Whole", *(f"No {part}" for part in list(variants)[1:]))
-    with Solver(workers=1) as solver:
+    with Solver(workers=1, device="cpu") as solver:
         for name in names or MILLISECONDS:
             dataset, gaps = random_set(data, name), []
             milliseconds = MILLISECONDS[name][1]

@@ -1,28 +1,34 @@
-"""Published instances and scores, on two cores."""
+"""Published instances and scores."""
 
 import resource
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import click
 import numpy as np
 
+from apportion import Allocation
 from apportion_server import Solver
 from benchmarks.common import (
     data_argument,
     header,
     kool_orienteering,
+    kool_prize_collecting,
     library,
     routes_of,
     row,
     seed_option,
 )
+from benchmarks.compare import measure, run_apportion, run_peer
 
-# Stops, instances, and the paper's mean prize and seconds on an RTX 5060 Ti.
+# Stops, instances, and the paper's mean objective and seconds on an RTX 5060 Ti.
 _RWPO = (
-    (100, 10_000, 33.302, 25),
-    (500, 128, 83.493, 8),
-    (1000, 128, 121.273, 56),
-    (2000, 16, 175.372, 29),
+    ("OP", 100, 10_000, 33.302, 25),
+    ("OP", 500, 128, 83.493, 8),
+    ("OP", 1000, 128, 121.273, 56),
+    ("OP", 2000, 16, 175.372, 29),
+    ("PCTSP", 100, 10_000, 5.974, 21),
 )
 
 
@@ -30,18 +36,19 @@ _RWPO = (
 @data_argument
 @seed_option
 def libraries(data: Path, seed: int) -> None:
-    """TSPLIB, ATSP and OPLib, one file a request."""
+    """TSPLIB, ATSP, OPLib and CVRPLIB's X set, one file a request."""
     header("Files", "Stops", "Time each", "Mean gap", "Worst", "Longest call", "Peak memory")
-    with Solver(workers=2) as solver:
+    with Solver(workers=2, device="cpu") as solver:
         for name, fewest, most, seconds in (
             ("tsplib", 1, 1100, 0.25),
             ("atsp", 1, 1100, 0.25),
             ("oplib", 1, 1100, 0.25),
+            ("cvrplib/X", 1, 501, 1),
             ("tsplib", 1101, 10_000, 2),
             ("oplib", 1101, 10_000, 2),
             ("tsplib", 13_509, 13_509, 10),
         ):
-            dataset = library(data, name, fewest, most)
+            dataset = library(data, name.partition("/")[0], fewest, most, name.partition("/")[2])
             responses = [
                 solver.solve([i], time_limit=seconds, seed=seed) for i in dataset.instances
             ]
@@ -59,18 +66,36 @@ def libraries(data: Path, seed: int) -> None:
 
 
 @click.command()
+@data_argument
+@seed_option
+def roads(data: Path, seed: int) -> None:
+    """Vehicle routing on real roads, beside PyVRP, on one core."""
+    from benchmarks.peers import run_pyvrp
+
+    header("Files", "Time each", "Apportion", "PyVRP")
+    with Solver(workers=1, device="cpu") as solver:
+        runs = (
+            partial(run_apportion, solver, allocation=Allocation.EVEN),
+            partial(run_peer, run_pyvrp),
+        )
+        for name, seconds in product(("road_cvrp", "road_vrptw"), (1, 5)):
+            dataset = library(data, name, 1, 1000)
+            points = (measure(run, dataset, 1e3 * seconds, seed) for run in runs)
+            row(f"{len(dataset.instances)} {name}", f"{seconds} s", *points)
+
+
+@click.command()
 @click.option("--share", "shares", multiple=True, default=(1.0, 0.5), help="Of the paper's time.")
 @seed_option
 def rwpo(shares: tuple[float, ...], seed: int) -> None:
-    """The RWPO paper's four orienteering test sets, each as one request."""
-    header(
-        "Stops", "Instances", "RWPO on a GPU", *(f"Apportion, {s:g} of its time" for s in shares)
-    )
-    with Solver(workers=2) as solver:
-        for n, count, prize, seconds in _RWPO:
-            batch, cells = kool_orienteering(n, count), []
+    """The RWPO paper's test sets, each as one request."""
+    header("Set", "RWPO on a GPU", *(f"Apportion, {share:g} of its time" for share in shares))
+    with Solver(workers=2, device="cpu") as solver:
+        for problem, n, count, objective, seconds in _RWPO:
+            batch = kool_orienteering(n, count) if problem == "OP" else kool_prize_collecting()[0]
+            cells = []
             for share in shares:
                 response = solver.solve(batch, time_limit=share * seconds, seed=seed)
                 mean = np.mean([result.objective for result in response.results])
                 cells.append(f"{mean:.3f} in {response.elapsed:.1f} s")
-            row(n, count, f"{prize} in {seconds} s", *cells)
+            row(f"{count:,} {problem}{n}", f"{objective} in {seconds} s", *cells)

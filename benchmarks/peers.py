@@ -3,23 +3,29 @@
 A peer's clock starts once its integer matrix exists; Apportion's starts at the coordinates.
 """
 
+import sys
 import time
 import warnings
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import fast_tsp
 import numpy as np
 import pyvrp
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+from pyvrp.search import compute_neighbours
 
-from apportion import Orienteering
-from apportion_models.terrain import Routing
-from apportion_models.verify import leg_lengths
+from apportion import Orienteering, PrizeCollecting, Tsp, VehicleRouting
+from apportion.instances import Routing
+from apportion_models.legs import leg_lengths
+from benchmarks.common import Routes
 
-Peer = Callable[[Routing, float, int], tuple[list[int], float]]
-"""From an instance, seconds and a seed, to a route and the seconds that it took."""
+Peer = Callable[[Routing, float, int], tuple[Routes, float]]
+"""From an instance, seconds and a seed, to routes and the seconds that they took."""
 _SCALE = 1e5
+# PyVRP's `max_penalty`, each the best of a sweep on the benchmark's own instances.
+_MOST_FOR_QUOTA, _MOST_FOR_ROADS, _MOST_FOR_WINDOWS = 30, 30_000, 300
 
 warnings.filterwarnings("ignore", category=pyvrp.exceptions.PenaltyBoundWarning)
 
@@ -30,60 +36,130 @@ def _distances(instance: Routing) -> Any:
 
 def _scaled(instance: Routing) -> Any:
     """Rounded up under a limit, so that a route that fits here also fits the instance."""
+    distances = _distances(instance)
     rounding = np.ceil if isinstance(instance, Orienteering) else np.round
-    return rounding(_SCALE * _distances(instance)).astype(np.int64)
+    return rounding(distances * (_SCALE if (distances % 1).any() else 1)).astype(np.int64)
 
 
-def run_fast_tsp(instance: Routing, seconds: float, seed: int) -> tuple[list[int], float]:
+def _whole(values: Any, rounding: Any = np.round) -> Any:
+    return rounding(_SCALE * values).astype(np.int64)
+
+
+def run_fast_tsp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
     distances = _distances(instance)
     matrix = np.round(distances * 65535 / distances.max()).astype(int).tolist()
     started = time.perf_counter()
     tour = fast_tsp.find_tour(matrix, seconds, max_threads=1)
     elapsed, depot = time.perf_counter() - started, tour.index(0)
-    return [*tour[depot:], *tour[:depot], 0], elapsed
+    return [[*tour[depot:], *tour[:depot], 0]], elapsed
 
 
-def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[list[int], float]:
-    matrix, n = _scaled(instance), len(instance.places)
-    vehicle, params = pyvrp.VehicleType(), pyvrp.SolveParams()
-    clients = [pyvrp.Client(stop) for stop in range(1, n)]
+def _pyvrp_model(instance: Routing, seconds: float) -> tuple[Any, float | None]:
+    """The problem, and the most that a unit of a broken constraint may cost."""
+    matrices, n = [_scaled(instance)], len(instance.places)
+    fields: list[dict[str, Any]] = [{}] * n
+    vehicles, most = [pyvrp.VehicleType()], None
     if isinstance(instance, Orienteering):
-        prizes = np.round(_SCALE * instance.prizes).astype(int).tolist()
-        clients = [pyvrp.Client(stop, prize=prizes[stop], required=False) for stop in range(1, n)]
-        vehicle = pyvrp.VehicleType(max_distance=int(_SCALE * instance.max_length))
+        fields = [{"prize": prize, "required": False} for prize in _whole(instance.prizes)]
+        vehicles = [pyvrp.VehicleType(max_distance=int(_SCALE * instance.max_length))]
         most = 60 if n > 200 else 40 if seconds < 0.1 else 12  # Short runs need a high start.
-        penalty = pyvrp.PenaltyParams(solutions_between_updates=50, max_penalty=most)
-        params = pyvrp.SolveParams(penalty=penalty)
-    locations = [pyvrp.Location(0, 0)] * n
-    data = pyvrp.ProblemData(
-        locations, clients, [pyvrp.Depot(0)], [vehicle], [matrix], [0 * matrix]
+    elif isinstance(instance, PrizeCollecting):
+        # A second vehicle takes the skipped stops, for their penalties and within the spare prize.
+        prizes, most = _whole(instance.prizes, np.floor), _MOST_FOR_QUOTA
+        fields = [{"delivery": [prize]} for prize in prizes]
+        matrices.append(_whole(instance.penalties) * (1 - np.eye(n, dtype=np.int64)))
+        spare = prizes.sum() - _whole(np.array(instance.min_prize), np.ceil)
+        vehicles = [pyvrp.VehicleType(1, [prizes.sum()]), pyvrp.VehicleType(1, [spare], profile=1)]
+    elif isinstance(instance, VehicleRouting):
+        return _pyvrp_fleet(instance, matrices[0])
+    clients = [pyvrp.Client(stop, **fields[stop]) for stop in range(1, n)]
+    locations, times = [pyvrp.Location(0, 0)] * n, [0 * each for each in matrices]
+    return pyvrp.ProblemData(locations, clients, [pyvrp.Depot(0)], vehicles, matrices, times), most
+
+
+def _pyvrp_fleet(instance: VehicleRouting, matrix: Any) -> tuple[Any, float | None]:
+    n, is_file = len(matrix), bool(instance.id)
+    unit, timed = 1 if is_file else 1000, bool(len(instance.window_ends))
+    windows: list[dict[str, int]] = [{}] * n
+    if timed:
+        times = np.column_stack([instance.window_starts, instance.window_ends]).astype(int).tolist()
+        windows = [{"tw_early": early, "tw_late": late} for early, late in times]
+    clients = [
+        pyvrp.Client(
+            stop,
+            [int(unit * instance.demands[stop])],
+            service_duration=int(instance.service_times[stop]) if timed else 0,
+            **windows[stop],
+        )
+        for stop in range(1, n)
+    ]
+    fleet = pyvrp.VehicleType(
+        instance.max_vehicles or n, [int(unit * instance.capacity)], **windows[0]
     )
+    locations, depot = [pyvrp.Location(0, 0)] * n, pyvrp.Depot(0, **windows[0])
+    data = pyvrp.ProblemData(locations, clients, [depot], [fleet], [matrix], [timed * matrix])
+    return data, (_MOST_FOR_WINDOWS if timed else _MOST_FOR_ROADS) if is_file else 1000
+
+
+def _road_neighbours(data: Any) -> Any:
+    """PyVRP would take its neighbours from the second vehicle's penalties, and do far worse."""
+    roads = data.replace(vehicle_types=data.vehicle_types()[:1])
+    return mock.patch.object(
+        sys.modules["pyvrp.solve"],
+        "compute_neighbours",
+        lambda _, params: compute_neighbours(roads, params),
+    )
+
+
+def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
+    data, most = _pyvrp_model(instance, seconds)
+    penalty = pyvrp.PenaltyParams(50, max_penalty=most) if most else pyvrp.PenaltyParams()
     start = pyvrp.Solution(data, []) if isinstance(instance, Orienteering) else None
-    started = time.perf_counter()  # PyVRP's own clock would skip its first local search.
-    best = pyvrp.solve(
-        data,
-        lambda best_cost: time.perf_counter() - started >= seconds,
-        seed,
-        collect_stats=False,
-        params=params,
-        initial_solution=start,
-    ).best
-    stops = [visit.idx + 1 for route in best.routes() for visit in route if visit.is_client()]
-    return [0, *stops, 0], time.perf_counter() - started
+    with _road_neighbours(data):
+        started = time.perf_counter()  # PyVRP's own clock would skip its first local search.
+        best = pyvrp.solve(
+            data,
+            lambda best_cost: time.perf_counter() - started >= seconds,
+            seed,
+            collect_stats=False,
+            params=pyvrp.SolveParams(penalty=penalty),
+            initial_solution=start,
+        ).best
+    elapsed, driven = (
+        time.perf_counter() - started,
+        [r for r in best.routes() if not r.vehicle_type()],
+    )
+    routes = [[0, *(visit.idx + 1 for visit in route if visit.is_client()), 0] for route in driven]
+    return routes or [[0, 0]], elapsed
 
 
-def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[list[int], float]:
-    n, first = len(instance.places), routing_enums_pb2.FirstSolutionStrategy
-    manager = pywrapcp.RoutingIndexManager(n, 1, 0)
-    model, settings = pywrapcp.RoutingModel(manager), pywrapcp.DefaultRoutingSearchParameters()
+def _ortools_model(instance: Routing) -> tuple[Any, Any, int]:
+    """Also its index manager, and the best way to make a first solution."""
+    n, first, vehicles = len(instance.places), routing_enums_pb2.FirstSolutionStrategy, 1
+    if isinstance(instance, VehicleRouting):
+        vehicles = int(instance.demands.sum() / instance.capacity) + 4
+    manager = pywrapcp.RoutingIndexManager(n, vehicles, 0)
+    model = pywrapcp.RoutingModel(manager)
     lengths = model.RegisterTransitMatrix(_scaled(instance).tolist())
     model.SetArcCostEvaluatorOfAllVehicles(lengths)
-    settings.first_solution_strategy = first.CHRISTOFIDES if n < 200 else first.PATH_CHEAPEST_ARC
-    if isinstance(instance, Orienteering):
-        model.AddDimension(lengths, 0, int(_SCALE * instance.max_length), True, "length")
-        for stop in range(1, n):
-            model.AddDisjunction([manager.NodeToIndex(stop)], round(_SCALE * instance.prizes[stop]))
-        settings.first_solution_strategy = first.ALL_UNPERFORMED
+    if isinstance(instance, VehicleRouting):
+        loads = model.RegisterUnaryTransitVector(instance.demands.astype(int).tolist())
+        model.AddDimension(loads, 0, int(instance.capacity), True, "load")
+        return model, manager, first.PARALLEL_SAVINGS
+    if not isinstance(instance, Orienteering):
+        return model, manager, first.CHRISTOFIDES if n < 200 else first.PATH_CHEAPEST_ARC
+    model.AddDimension(lengths, 0, int(_SCALE * instance.max_length), True, "length")
+    for stop, prize in enumerate(_whole(instance.prizes).tolist()[1:], 1):
+        model.AddDisjunction([manager.NodeToIndex(stop)], prize)
+    return model, manager, first.ALL_UNPERFORMED
+
+
+def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
+    (model, manager, first), settings = (
+        _ortools_model(instance),
+        pywrapcp.DefaultRoutingSearchParameters(),
+    )
+    settings.first_solution_strategy = first
     settings.local_search_metaheuristic = (
         routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
     )
@@ -92,13 +168,18 @@ def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[list[int]
         settings.time_limit.FromMicroseconds(round(1e6 * seconds))
         started, seconds = time.perf_counter(), 2 * seconds
         solution = model.SolveWithParameters(settings)
-    elapsed, index, stops = time.perf_counter() - started, model.Start(0), [0]
-    while not model.IsEnd(index):
-        index = solution.Value(model.NextVar(index))
-        stops.append(manager.IndexToNode(index))
-    return stops, elapsed
+    elapsed, routes = time.perf_counter() - started, []
+    for vehicle in range(model.vehicles()):
+        index, stops = model.Start(vehicle), [0]
+        while not model.IsEnd(index):
+            index = solution.Value(model.NextVar(index))
+            stops.append(manager.IndexToNode(index))
+        routes.append(stops)
+    return routes, elapsed
 
 
 def peers_for(instance: Routing) -> dict[str, Peer]:
+    if isinstance(instance, PrizeCollecting):  # No model that was tried did OR-Tools justice here.
+        return {"PyVRP": run_pyvrp}
     general: dict[str, Peer] = {"PyVRP": run_pyvrp, "OR-Tools": run_ortools}
-    return general if isinstance(instance, Orienteering) else {"fast-tsp": run_fast_tsp} | general
+    return {"fast-tsp": run_fast_tsp} | general if isinstance(instance, Tsp) else general

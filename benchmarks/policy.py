@@ -27,7 +27,8 @@ _REPEATS = 3
 def policy(data: Path, seed: int, models: Path | None) -> None:
     """The gap of the best of 100 and of 1,000 rollouts, plain and tilted."""
     datasets = {
-        name: random_set(data, name) for name in ("tsp100", "tsp100c", "tsp1000", "op100", "op500")
+        name: random_set(data, name)
+        for name in ("tsp100", "tsp100c", "tsp1000", "op100", "op500", "pctsp100", "cvrp100")
     }
     stored = np.load(data / "attention_model_costs" / "mixed_test.npz")
     tight = stored["sigma"] > 0

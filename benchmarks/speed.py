@@ -11,9 +11,9 @@ import click
 import numpy as np
 
 from apportion import Allocation, Method, Tsp, wire
+from apportion.instances import Routing
 from apportion.messages import Request
 from apportion.v1 import solver_pb2 as pb
-from apportion_models.terrain import Routing
 from apportion_server import Solver
 from benchmarks.common import header, kool_orienteering, row
 
@@ -45,7 +45,7 @@ def _from_bytes_to_bytes(solver: Solver, serialised: bytes) -> bytes:
 def speed() -> None:
     """Rollouts a second, all that is not sampling, and a whole `apportion solve`."""
     header("Measure", "Result")
-    with Solver(workers=1) as one, Solver(workers=2) as two:
+    with Solver(workers=1, device="cpu") as one, Solver(workers=2, device="cpu") as two:
         for cores, solver in (("one core", one), ("two cores", two)):
             rate = 100_000 / _seconds(partial(solver.run, _plain(_tours(50, 100), 2000)))
             row(f"TSP100 rollouts a second, {cores}", f"{rate:,.0f}")

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from apportion_models.bundle import load_bundles
 from apportion_server import Solver
+
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The tests are the same on a machine with a GPU.
 
 settings.register_profile(
     "seeded",
@@ -23,7 +26,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def solver():
-    with Solver(workers=2) as solver:
+    with Solver(workers=2, device="cpu") as solver:
         yield solver
 
 

@@ -1,4 +1,4 @@
-"""One chain of work on a routing instance, and the two methods that only sample."""
+"""One chain of work on an instance, and the two methods that only sample."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.rollout import Rollouts
 from apportion_models.kernels.tilt import UNTILTED, Tilting, sample_tilted
@@ -14,7 +15,7 @@ from apportion_models.meter import Meter
 from apportion_models.problem import Outcome, Work
 from apportion_models.progress import Prepared, RouteProgress
 
-_STEPS_PER_DRAW, _TIMED_STEPS_PER_DRAW = 50_000, 5000  # About 10 ms and 1 ms.
+STEPS_PER_DRAW, _TIMED_STEPS_PER_DRAW = 50_000, 5000  # About 10 ms and 1 ms.
 
 
 class Chain(ABC):
@@ -31,21 +32,25 @@ class Chain(ABC):
         work: Work,
         cancelled: threading.Event,
     ) -> None:
-        self.terrain, self.policy, self.n = (
-            prepared.terrain,
-            prepared.policy,
-            len(prepared.policy.edge),
-        )
+        self.prepared, self.terrain = prepared, prepared.terrain
+        self.n, start = len(prepared.terrain.graph.scale), start or prepared.initial
         self.work, self.meter = work, Meter(work, cancelled, self.moves_per_stop * self.n, self.n)
         self.cancelled = cancelled
         self.best, self.cost = np.empty(0, np.uint32), np.inf
         self.elites: list[Array] = []
-        self._bias, self._keys = np.zeros((self.n, SLOTS), np.float32), 0
+        self.drawn: list[Array] = []
+        self.bias, self.keys_used = np.zeros((self.n, SLOTS), np.float32), 0
         if start is not None:
             self.best, self.cost = start.stops, start.cost
-            self.elites = list(start.elites or [start.stops])
+            self.drawn = list(start.drawn)
+            self.elites = list(start.elites or ([] if start.drawn else [start.stops]))
             if start.bias is not None:
-                self._bias[:] = start.bias
+                self.bias[:] = start.bias
+
+    @classmethod
+    def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
+        """The rollouts that a GPU should draw first, and how many of the best to hand over."""
+        return samples, 1
 
     @abstractmethod
     def spend(self) -> None:
@@ -60,9 +65,8 @@ class Chain(ABC):
         if costs is None:
             self.spend()
         elites = tuple(self.elites) if self.work.probe else ()
-        # A tour over a missing road pays a penalty that no real tour reaches.
-        feasible = self.cost < self.terrain.metric.no_road
-        progress = RouteProgress(self.best, self.cost, feasible, self._bias, elites)
+        feasible = self.cost < self.terrain.rules.ceiling
+        progress = RouteProgress(self.best, self.cost, feasible, self.bias, elites)
         costs = None if self.meter.interrupted else costs
         return Outcome(progress, self.meter.rollouts, self.meter.search_samples, costs)
 
@@ -71,12 +75,15 @@ class Chain(ABC):
         return not len(self.best) or self.meter.progress < until
 
     def new_key(self) -> np.uint64:
-        self._keys += 1
-        return np.uint64((self.work.key + (self._keys << 32)) % 2**64)
+        self.keys_used += 1
+        return np.uint64((self.work.key + (self.keys_used << 32)) % 2**64)
 
     def offer(self, stops: Array, cost: float) -> None:
         if cost < self.cost:
             self.best, self.cost = stops.copy(), float(cost)
+
+    def offer_stops(self, stops: Array) -> None:
+        self.offer(*appraised(self.terrain.metric, self.terrain.rules, stops))
 
     def guide(self) -> tuple[Array, float]:
         """The route toward which rollouts lean, and the cost below which one takes its place."""
@@ -84,12 +91,10 @@ class Chain(ABC):
 
     def draw(self, most: int) -> Rollouts:
         """At least one rollout, and as many more as fit in a slice."""
-        steps = _STEPS_PER_DRAW if self.work.stop_at is None else _TIMED_STEPS_PER_DRAW
+        steps = STEPS_PER_DRAW if self.work.stop_at is None else _TIMED_STEPS_PER_DRAW
         count = max(1, min(most, steps // self.n, self.meter.rollouts_left()))
-        key, (guide, cost) = self.new_key(), self.guide()
-        out = sample_tilted(
-            self.terrain, self.policy, self.tilting, self._bias, key, count, guide, cost
-        )
+        policy, key, (guide, cost) = self.prepared.encode(), self.new_key(), self.guide()
+        out = sample_tilted(self.terrain, policy, self.tilting, self.bias, key, count, guide, cost)
         self.meter.charge(rollouts=count)
         row = out.costs.argmin()
         self.offer(out.stops[row, : out.sizes[row]], out.costs[row])

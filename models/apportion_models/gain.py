@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apportion.instances import Floats
 from apportion.messages import Method
+from apportion.places import Floats
 from apportion_models.kernels.jit import Array
 from apportion_models.onnx_model import OnnxModel
 

@@ -9,6 +9,9 @@ from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Work
 _SLICE_SECONDS, _TIMED_SLICE_SECONDS = 0.02, 0.002  # Between looks at the clock.
 _SHORTEST_SLICE_SECONDS = 2e-5
 _RATE_MEMORY = 0.8
+# A step this much late was held up. Cutting a short search off while it is hot would lose far more
+# than the tasks after it lose by sharing the delay.
+_STALL_FACTOR, _STALL_SECONDS = 2, 3e-4
 _ROLLOUTS_PER_SEARCH_SAMPLE = 5
 
 
@@ -23,6 +26,7 @@ class Meter:
     ) -> None:
         self.rollouts = self.moves = 0
         self._work, self._cancelled, self._per_sample = work, cancelled, moves_per_sample
+        self._stop_at, self._grace = work.stop_at, work.grace
         self._started = self._last_charge = time.monotonic()
         seconds_per_move = SECONDS_PER_SAMPLED_STOP * stops / moves_per_sample
         # A recent stretch of moves, and its time. It starts as a guess.
@@ -39,7 +43,7 @@ class Meter:
 
     @property
     def interrupted(self) -> bool:
-        stop_at = self._work.stop_at
+        stop_at = self._stop_at
         late = stop_at is not None and time.monotonic() + _SHORTEST_SLICE_SECONDS >= stop_at
         return late or self._cancelled.is_set()
 
@@ -48,10 +52,10 @@ class Meter:
         if self._cancelled.is_set():
             return 1.0
         share = (self.rollouts + self.moves / self._per_sample) / self._work.samples
-        if self._work.stop_at is None:
+        if self._stop_at is None:
             return share
         now = time.monotonic() + _SHORTEST_SLICE_SECONDS
-        return max(share, (now - self._started) / max(self._work.stop_at - self._started, 1e-9))
+        return max(share, (now - self._started) / max(self._stop_at - self._started, 1e-9))
 
     def after(self, share: float) -> float:
         """The progress at which `share` of what is left will be spent."""
@@ -59,20 +63,20 @@ class Meter:
 
     def part(self, share: float, key: int) -> Work:
         """An order for `share` of what is left. Its caller charges what it used."""
-        now, stop_at = time.monotonic(), self._work.stop_at
+        now, stop_at = time.monotonic(), self._stop_at
         stop_at = None if stop_at is None else now + share * (stop_at - now)
         return Work(self._work.method, key, int(share * self.samples_left), stop_at)
 
     def rollouts_left(self) -> int:
-        if self._work.stop_at is None:
+        if self._stop_at is None:
             return self.samples_left
-        seconds = self._work.stop_at - time.monotonic()
+        seconds = self._stop_at - time.monotonic()
         return min(self.samples_left, int(seconds / self._seconds_per_rollout))
 
     def moves_until(self, progress: float) -> int:
         moves = (progress * self._work.samples - self.rollouts) * self._per_sample - self.moves
-        if self._work.stop_at is not None:
-            end = self._started + progress * (self._work.stop_at - self._started)
+        if self._stop_at is not None:
+            end = self._started + progress * (self._stop_at - self._started)
             moves = min(moves, (end - time.monotonic()) * self._rate)
         return max(math.ceil(moves), 1)
 
@@ -83,14 +87,19 @@ class Meter:
 
     def slice(self, progress: float = 1.0) -> int:
         """The moves of the next call to a kernel."""
-        seconds = _SLICE_SECONDS if self._work.stop_at is None else _TIMED_SLICE_SECONDS
+        seconds = _SLICE_SECONDS if self._stop_at is None else _TIMED_SLICE_SECONDS
         return min(self.moves_until(progress), math.ceil(seconds * self._rate))
 
     def charge(self, moves: int = 0, rollouts: int = 0) -> None:
         self.moves, self.rollouts = self.moves + moves, self.rollouts + rollouts
-        if self._work.stop_at is not None:
+        if self._stop_at is not None:
             now = time.monotonic()
-            if not rollouts:
+            expected = moves / self._rate + rollouts * self._seconds_per_rollout
+            delay = min(now - self._last_charge - expected, self._grace)
+            if delay > _STALL_FACTOR * expected + _STALL_SECONDS:
+                self._started, self._stop_at = self._started + delay, self._stop_at + delay
+                self._grace -= delay
+            elif not rollouts:
                 self._recent_moves = _RATE_MEMORY * self._recent_moves + moves
                 self._recent_seconds = _RATE_MEMORY * self._recent_seconds + now - self._last_charge
             self._last_charge = now

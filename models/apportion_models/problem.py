@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from apportion.instances import Floats
-from apportion.messages import Method, Route, Status
+from apportion.messages import Method, Result, Status
+from apportion.places import Floats
 from apportion_models.bundle import Encoder
 
 SECONDS_PER_SAMPLED_STOP = 1.1e-6
@@ -32,6 +32,8 @@ class Work:
     stop_at: float | None = None
     """On the clock of `time.monotonic`."""
     probe: bool = False
+    grace: float = 0.0
+    """Seconds by which `stop_at` may move, if the work is held up by something else."""
 
 
 class Progress(Protocol):
@@ -51,14 +53,14 @@ class Outcome:
     search_samples: int = 0
     probe_costs: Floats | None = None
     """Of a probe that ran to its end."""
+    gpu_rollouts: int = 0
+    """Of the rollouts."""
+    result: Result | None = None
+    """Where the worker has verified the progress."""
 
 
 class Problem(Protocol):
     """A kind of instance. `prepared` is whatever `prepare` returned."""
-
-    @property
-    def name(self) -> str:
-        """Also the name of its bundle."""
 
     @property
     def maximises(self) -> bool: ...
@@ -69,7 +71,8 @@ class Problem(Protocol):
     def validate(self, instance: Any) -> None:
         """Raise `UnsolvedError` for an instance that is malformed or proven infeasible."""
 
-    def solve_exactly(self, instance: Any) -> Progress: ...
+    def solve_exactly(self, instance: Any, method: Method, stop_at: float) -> Progress | None:
+        """None for an instance that needs samples."""
 
     def construct(self, instance: Any) -> Progress:
         """Any answer, as quickly as possible."""
@@ -77,7 +80,12 @@ class Problem(Protocol):
     def seconds_to_prepare(self, instance: Any) -> float:
         """An estimate, for time limits."""
 
-    def prepare(self, instance: Any, encoder: Encoder, seconds: float = math.inf) -> Any | None:
+    def seconds_to_verify(self, instance: Any) -> float:
+        """The same."""
+
+    def prepare(
+        self, instance: Any, encoder: Encoder, seconds: float = math.inf, on_cpu: bool = True
+    ) -> Any | None:
         """None if `seconds` are too few to prepare and take a sample."""
 
     def spend(
@@ -87,5 +95,5 @@ class Problem(Protocol):
 
     def merge(self, chains: Sequence[Any]) -> Progress: ...
 
-    def verify(self, instance: Any, progress: Any) -> tuple[float, tuple[Route, ...]]:
-        """The objective and the routes; `UnsolvedError` if they break a constraint."""
+    def verify(self, instance: Any, progress: Any) -> Result:
+        """The answer, without its samples; `UnsolvedError` if it breaks a constraint."""

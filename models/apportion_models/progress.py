@@ -1,5 +1,6 @@
-"""What is known of a routing instance between pieces of work."""
+"""What is known of an instance between pieces of work."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from apportion_models.kernels.decoder import Policy
@@ -8,18 +9,25 @@ from apportion_models.kernels.walk import Terrain
 
 
 @dataclass(frozen=True)
-class Prepared:
-    terrain: Terrain
-    policy: Policy
-
-
-@dataclass(frozen=True)
 class RouteProgress:
     stops: Array
-    """The best route, without the way back. A tour may start at any stop."""
+    """The best solution, without the way back. A tour may start at any stop."""
     cost: float
     feasible: bool = True
     bias: Array | None = None
     """The tilt: float32 [n, SLOTS], added to the policy's scores."""
     elites: tuple[Array, ...] = ()
-    """Good and different routes, for the next search to recombine."""
+    """Good and different solutions, for the next search to go on from."""
+    drawn: tuple[Array, ...] = ()
+    """Rollouts that a GPU drew for the next search, best first. They are paid for."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    terrain: Terrain
+    encode: Callable[[], Policy]
+    """It runs the encoder on the CPU at most once; where a GPU samples, perhaps never."""
+    initial: RouteProgress | None = None
+    """The caller's own solution."""
+    learned: bool = True
+    """False if there was no time for the encoder, and a nearest-neighbour rule stands in."""

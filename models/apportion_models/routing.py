@@ -1,84 +1,87 @@
 """The routing problems, as the engine sees them."""
 
-import math
-import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import itertools
 
 import numpy as np
 
-from apportion.instances import Orienteering, Tsp
-from apportion.messages import Method, Route, Status
-from apportion_models import preparation
-from apportion_models.bundle import Encoder
-from apportion_models.chain import Chain, PolicyChain, TiltedChain
-from apportion_models.kernels.construct import construct
-from apportion_models.kernels.exact import solve_exactly
-from apportion_models.problem import Outcome, Problem, UnsolvedError, Work
-from apportion_models.progress import Prepared, RouteProgress
-from apportion_models.search.selections import SelectionSearch
-from apportion_models.search.tours import TourSearch
-from apportion_models.terrain import Routing, measure
+from apportion.instances import (
+    Orienteering,
+    PrizeCollecting,
+    Routing,
+    StochasticPrizeCollecting,
+    VehicleRouting,
+)
+from apportion.messages import Method, Result, Status
+from apportion.places import Matrix
+from apportion_models.agenda import with_agenda
+from apportion_models.kernels.appraisal import appraised
+from apportion_models.kernels.construct import FROM_DEPOT, construct, window_for
+from apportion_models.kernels.exact import EXACT_STOPS, solve_exactly
+from apportion_models.layout import lay_out, to_routes
+from apportion_models.preparation import initial_progress
+from apportion_models.problem import UnsolvedError
+from apportion_models.progress import RouteProgress
+from apportion_models.report import report
+from apportion_models.rulebook import measure
+from apportion_models.sampled import SampledProblem
 from apportion_models.validate import validate
 from apportion_models.verify import BrokenRouteError, verify
 
+_EXACT_PLAN_STOPS = 5
 
-@dataclass(frozen=True)
-class RoutingProblem:
-    name: str
-    maximises: bool
-    search: type[Chain]
 
+class RoutingProblem(SampledProblem):
     def size(self, instance: Routing) -> int:
         return len(instance.places)
+
+    def seconds_to_verify(self, instance: Routing) -> float:
+        n, per_stop = len(instance.places), 1.8e-6 if isinstance(instance, VehicleRouting) else 4e-7
+        skips = isinstance(instance, Orienteering | PrizeCollecting)
+        shortest_paths = 4e-9 * n * n if skips and isinstance(instance.places, Matrix) else 0
+        return 1e-4 + per_stop * n + shortest_paths
 
     def validate(self, instance: Routing) -> None:
         validate(instance)
 
-    def solve_exactly(self, instance: Routing) -> RouteProgress:
+    def solve_exactly(
+        self, instance: Routing, method: Method, stop_at: float
+    ) -> RouteProgress | None:
+        if isinstance(instance, StochasticPrizeCollecting):
+            return (
+                _best_plan(instance) if len(lay_out(instance).stops) <= _EXACT_PLAN_STOPS else None
+            )
+        if len(instance.places) > EXACT_STOPS:
+            return None
         return RouteProgress(*solve_exactly(*measure(instance)))
 
     def construct(self, instance: Routing) -> RouteProgress:
         metric, rules = measure(instance)
-        stops, cost = construct(metric, rules)
-        return RouteProgress(stops, cost, cost < metric.no_road)
+        if initial := initial_progress(instance, metric, rules):
+            return initial
+        beginning = FROM_DEPOT
+        if rules.owed:
+            beginning = np.append(beginning, with_agenda(metric, rules, hurried=True).agenda)
+        stops, cost = construct(metric, rules, beginning, window_for(metric, len(rules.prizes)))
+        return RouteProgress(stops, cost, cost < rules.ceiling)
 
-    def seconds_to_prepare(self, instance: Routing) -> float:
-        return preparation.seconds_to_prepare(instance)
-
-    def prepare(
-        self, instance: Routing, encoder: Encoder, seconds: float = math.inf
-    ) -> Prepared | None:
-        return preparation.prepare(instance, encoder, seconds)
-
-    def spend(
-        self,
-        prepared: Prepared,
-        start: RouteProgress | None,
-        work: Work,
-        cancelled: threading.Event,
-    ) -> Outcome:
-        chain = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}.get(
-            work.method, self.search
-        )
-        return chain(prepared, start, work, cancelled).run()
-
-    def merge(self, chains: Sequence[RouteProgress]) -> RouteProgress:
-        best = min(chains, key=lambda chain: chain.cost)
-        return best if len(chains) == 1 else replace(best, elites=tuple(c.stops for c in chains))
-
-    def verify(self, instance: Routing, progress: RouteProgress) -> tuple[float, tuple[Route, ...]]:
-        stops = progress.stops
-        depot = stops.argmin()
+    def verify(self, instance: Routing, progress: RouteProgress) -> Result:
+        """The caller's own solution is judged again too, since the kernels round otherwise."""
+        answers = []
+        if instance.initial_routes and not isinstance(instance, StochasticPrizeCollecting):
+            answers.append(verify(instance, instance.initial_routes))
         try:
-            closed = np.concatenate([stops[depot:], stops[: depot + 1]], dtype=np.int64)
-            objective, route = verify(instance, closed)
+            answers.append(verify(instance, to_routes(instance, progress.stops)))
         except BrokenRouteError as error:
-            raise UnsolvedError(Status.NOT_FOUND, f"in the best route found, {error}") from None
-        return objective, (route,)
+            if not answers:
+                cause = f"in the best solution found, {error}"
+                raise UnsolvedError(Status.NOT_FOUND, cause) from None
+        best = max if self.maximises else min
+        return report(instance, best(answers, key=lambda answer: answer.objective))
 
 
-PROBLEMS: dict[type, Problem] = {
-    Tsp: RoutingProblem("tsp", maximises=False, search=TourSearch),
-    Orienteering: RoutingProblem("orienteering", maximises=True, search=SelectionSearch),
-}
+def _best_plan(instance: StochasticPrizeCollecting) -> RouteProgress:
+    metric, rules = measure(instance)
+    others = range(1, len(rules.prizes))
+    orders = (itertools.permutations(others, size) for size in range(len(others) + 1))
+    plans = (np.array([0, *order], np.uint32) for order in itertools.chain(*orders))
+    return RouteProgress(*min((appraised(metric, rules, p) for p in plans), key=lambda x: x[1]))

@@ -1,14 +1,23 @@
 """Judges an instance before any work is spent on it."""
 
 import math
+from collections.abc import Sized
 
 import numpy as np
 
-from apportion.instances import Floats, LatLng, Matrix, Orienteering, Places, Rounding
+from apportion.instances import (
+    Knapsack,
+    Orienteering,
+    PrizeCollecting,
+    Routing,
+    StochasticPrizeCollecting,
+    VehicleRouting,
+)
 from apportion.messages import Status
-from apportion_models.kernels.metric import shortest_paths
+from apportion.places import Floats, LatLng, Matrix, Places, Rounding
+from apportion_models.infeasible import require_possible
 from apportion_models.problem import UnsolvedError
-from apportion_models.terrain import Routing
+from apportion_models.verify import BrokenRouteError, trace, verify
 
 _LARGEST = 1e100  # Squares and sums of such numbers are still finite.
 _LARGEST_ROUNDED = 1e15  # Beyond this, a float64 cannot tell whole numbers apart.
@@ -16,15 +25,40 @@ MAX_STOPS = 200_000
 
 
 def validate(instance: Routing) -> None:
-    """Raise `UnsolvedError` if the instance is malformed, or plainly has no route."""
+    """Raise `UnsolvedError` if the instance is malformed, or plainly has no solution."""
     _validate_places(instance.places)
+    _validate_options(instance)
     if isinstance(instance, Orienteering):
-        _require_length("prizes", instance.prizes, "places", len(instance.places))
-        _require_range("prizes", instance.prizes, 0, _LARGEST)
-        if not 0 <= instance.max_length < math.inf:
-            raise _invalid(f"max_length is {instance.max_length}; it must be finite and at least 0")
-    elif isinstance(instance.places, Matrix):
-        _require_connected(instance.places.values)
+        _require_amounts(instance, "prizes")
+        _require_number("max_length", instance.max_length, math.inf)
+    if isinstance(instance, PrizeCollecting):
+        _require_amounts(instance, "prizes", "penalties")
+        _require_number("min_prize", instance.min_prize)
+    if isinstance(instance, StochasticPrizeCollecting):
+        _validate_journey(instance)
+    if isinstance(instance, VehicleRouting):
+        _validate_fleet(instance)
+    require_possible(instance)
+    if instance.initial_routes:
+        # A plan needs no reserve, since the solver adds one.
+        check = trace if isinstance(instance, StochasticPrizeCollecting) else verify
+        try:
+            check(instance, instance.initial_routes)
+        except BrokenRouteError as error:
+            raise _invalid(f"in initial_routes, {error}") from None
+
+
+def validate_knapsack(instance: Knapsack) -> None:
+    if len(instance.weights) > MAX_STOPS:
+        raise _invalid(f"weights has {len(instance.weights)} items; the most is {MAX_STOPS}")
+    if len(instance.values) != len(instance.weights):
+        counts = (
+            f"values has {len(instance.values)} entries and weights has {len(instance.weights)}"
+        )
+        raise _invalid(f"{counts}; each item needs one")
+    _require_range("weights", instance.weights, 0, _LARGEST)
+    _require_range("values", instance.values, 0, _LARGEST)
+    _require_number("capacity", instance.capacity)
 
 
 def _invalid(message: str) -> UnsolvedError:
@@ -56,7 +90,67 @@ def _validate_places(places: Places) -> None:
         raise _invalid(f"places has {len(places)} stops; it must have from 1 to {MAX_STOPS}")
 
 
-def _require_length(field: str, values: Floats, other: str, n: int) -> None:
+def _validate_options(instance: Routing) -> None:
+    n = len(instance.places)
+    if not 0 <= instance.end < n:
+        raise _invalid(f"end is {instance.end}; it must be a stop from 0 to {n - 1}")
+    if instance.open and instance.end:
+        raise _invalid(f"open is true and end is {instance.end}; a route can have only one of them")
+    _require_stops("required_stops", instance.required_stops, n)
+    if instance.stop_ids:
+        _require_length("stop_ids", instance.stop_ids, "places", n)
+
+
+def _validate_journey(instance: StochasticPrizeCollecting) -> None:
+    _require_amounts(instance, "prize_deviations")
+    _require_number("collected_prize", instance.collected_prize)
+    _require_stops("visited_stops", instance.visited_stops, len(instance.places))
+    seen = {0, instance.end}
+    for index, stop in enumerate(instance.visited_stops):
+        if stop in seen and (index or stop):  # The list may start with the depot.
+            cause = "which is the depot, the end, or listed before"
+            raise _invalid(f"visited_stops[{index}] is {stop}, {cause}")
+        seen.add(stop)
+
+
+def _validate_fleet(instance: VehicleRouting) -> None:
+    optional = ("service_times", "window_starts")
+    _require_amounts(instance, "demands", *(f for f in optional if len(getattr(instance, f))))
+    _require_number("capacity", instance.capacity)
+    for stop in (0, instance.end):
+        if demand := instance.demands[stop]:
+            raise _invalid(f"demands[{stop}] is {demand}; where routes start or end it must be 0")
+    if instance.max_vehicles is not None and instance.max_vehicles < 1:
+        raise _invalid(f"max_vehicles is {instance.max_vehicles}; it must be at least 1, or unset")
+    if instance.max_length is not None:
+        _require_number("max_length", instance.max_length, math.inf)
+    if len(ends := instance.window_ends):
+        _require_length("window_ends", ends, "places", len(instance.places))
+        _require_range("window_ends", ends, 0, math.inf)
+        if len(starts := instance.window_starts) and (starts > ends).any():
+            stop = int((starts > ends).argmax())
+            raise _invalid(f"window_ends[{stop}] is {ends[stop]}, before its start {starts[stop]}")
+
+
+def _require_amounts(instance: Routing, *fields: str) -> None:
+    for field in fields:
+        _require_length(field, getattr(instance, field), "places", len(instance.places))
+        _require_range(field, getattr(instance, field), 0, _LARGEST)
+
+
+def _require_number(field: str, value: float, high: float = _LARGEST) -> None:
+    if not (0 <= value <= high and math.isfinite(value)):
+        span = "finite and at least 0" if high == math.inf else f"from 0 to {high:g}"
+        raise _invalid(f"{field} is {value}; it must be {span}")
+
+
+def _require_stops(field: str, stops: tuple[int, ...], n: int) -> None:
+    for index, stop in enumerate(stops):
+        if not 0 <= stop < n:
+            raise _invalid(f"{field}[{index}] is {stop}; it must be a stop from 0 to {n - 1}")
+
+
+def _require_length(field: str, values: Sized, other: str, n: int) -> None:
     if len(values) != n:
         raise _invalid(
             f"{field} has {len(values)} entries and {other} has {n}; "
@@ -69,21 +163,3 @@ def _require_range(field: str, values: Floats, low: float, high: float) -> None:
     if not good.all():
         stop = good.argmin()
         raise _invalid(f"{field}[{stop}] is {values[stop]}; it must be from {low:g} to {high:g}")
-
-
-def _require_connected(values: Floats) -> None:
-    missing = np.isinf(values)
-    if not missing.any():
-        return
-    roads = np.where(missing, np.inf, 0.0)
-    np.fill_diagonal(roads, 0.0)
-    for inward, cause in ((False, "cannot be reached from"), (True, "has no way back to")):
-        cut_off = np.isinf(shortest_paths(roads, 0, inward))
-        if cut_off.any():
-            raise UnsolvedError(Status.INFEASIBLE, f"stop {cut_off.argmax()} {cause} the depot")
-    if len(values) > 2:
-        np.fill_diagonal(missing, True)
-        dead_ends = (~(missing & missing.T)).sum(axis=1) < 2
-        if dead_ends.any():
-            cause = "has roads to only one other stop, which would be visited twice"
-            raise UnsolvedError(Status.INFEASIBLE, f"stop {dead_ends.argmax()} {cause}")

@@ -1,82 +1,204 @@
-"""Checks a route in float64 on the caller's own numbers. It shares no code with the kernels."""
+"""Checks an answer in float64 on the caller's own numbers. It shares no code with the kernels."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import special
 
-from apportion.instances import Floats, LatLng, Matrix, Orienteering, Places, Rounding, Tsp
+from apportion.instances import (
+    Knapsack,
+    Orienteering,
+    PrizeCollecting,
+    Routing,
+    StochasticPrizeCollecting,
+    VehicleRouting,
+)
 from apportion.messages import Route
-
-Stops = NDArray[np.int64]
+from apportion.places import Floats
+from apportion_models.legs import Stops, leg_lengths
 
 _TOLERANCE = 1e-9
-_EARTH_RADIUS = 6_371_008.8
+_SURE = 3  # Standard deviations by which a plan's expected prize exceeds the quota.
 
 
 class BrokenRouteError(Exception):
-    """A route breaks a constraint of its instance."""
+    """An answer breaks a constraint of its instance."""
 
 
-def verify(instance: Tsp | Orienteering, stops: Stops) -> tuple[float, Route]:
-    """The objective and the route, for stops that run from the depot back to it."""
-    n = len(instance.places)
-    if len(stops) < 2 or stops[0] != 0 or stops[-1] != 0:
-        raise BrokenRouteError("the route does not start and end at the depot")
-    if stops.min() < 0 or stops.max() >= n:
-        raise BrokenRouteError(f"the route has a stop outside 0 to {n - 1}")
-    visits = np.bincount(stops[:-1], minlength=n)
+class Answer(NamedTuple):
+    objective: float
+    routes: tuple[Route, ...]
+    unvisited: Stops
+    reserve: tuple[int, ...] = ()
+
+
+def exceeds(total: Any, limit: Any, *terms: Any) -> Any:
+    """Whether a sum of `terms` is over a limit: at all if they are whole, else by over 1e-9."""
+    over = total > limit
+    if not np.any(over) or all((np.floor(each) == each).all() for each in (limit, *terms)):
+        return over
+    return total > limit * (1 + _TOLERANCE)
+
+
+def falls_short(total: float, quota: float, *terms: Any) -> bool:
+    if total >= quota or all((np.floor(each) == each).all() for each in (quota, *terms)):
+        return total < quota
+    return total < quota * (1 - _TOLERANCE)
+
+
+def verify(instance: Routing, routes: Sequence[Sequence[int] | Stops]) -> Answer:
+    """For stochastic prize-collecting, the one route is the whole plan."""
+    driven, unvisited = trace(instance, routes)
+    if isinstance(instance, VehicleRouting):
+        return _verify_fleet(instance, driven, unvisited)
+    ((stops, legs),) = driven
+    route = Route(tuple(stops.tolist()), _length(legs))
+    if isinstance(instance, StochasticPrizeCollecting):
+        return _verify_plan(instance, stops, legs, unvisited)
+    if not isinstance(instance, Orienteering | PrizeCollecting):
+        _require_visited(unvisited)
+        return Answer(route.length, (route,), unvisited)
+    prizes = instance.prizes[stops[:-1] if len(stops) > 1 and stops[-1] == 0 else stops]
+    prize = float(prizes.sum())
+    if isinstance(instance, Orienteering):
+        _require_short(route.length, instance.max_length, legs)
+        return Answer(prize, (route,), unvisited)
+    if falls_short(prize, instance.min_prize, prizes):
+        raise BrokenRouteError(f"the prize is {prize}, short of min_prize {instance.min_prize}")
+    return Answer(route.length + float(instance.penalties[unvisited].sum()), (route,), unvisited)
+
+
+def trace(
+    instance: Routing, routes: Sequence[Sequence[int] | Stops]
+) -> tuple[list[tuple[Stops, Floats]], Stops]:
+    """Each route's stops and legs, and the unvisited stops, once the routes can be driven."""
+    n, end = len(instance.places), None if instance.open else instance.end
+    past = instance.visited_stops if isinstance(instance, StochasticPrizeCollecting) else ()
+    start, ends = past[-1] if past else 0, end is not None
+    if len(routes) != 1 and not isinstance(instance, VehicleRouting):
+        raise BrokenRouteError(f"there are {len(routes)} routes, and there must be one")
+    for stops in routes:
+        if len(stops) <= ends or stops[0] != start or (ends and stops[-1] != end):
+            ending = f" and end at stop {end}" if ends else ""
+            raise BrokenRouteError(f"a route does not start at stop {start}{ending}")
+    every = np.concatenate([*routes, [start]])  # Huge numbers make floats or objects of these.
+    if every.min() < 0 or every.max() >= n:
+        raise BrokenRouteError(f"a route has a stop outside 0 to {n - 1}")
+    bounds = np.cumsum([0, *map(len, routes)]).tolist()
+    every = every.astype(np.int64)
+    legs = leg_lengths(instance.places, every[:-1], every[1:])
+    driven = [(every[a:b], legs[a : b - 1]) for a, b in pairwise(bounds)]
+    inner = [stops[1 : len(stops) - ends] for stops, _ in driven]
+    visits = np.bincount(np.concatenate([*inner, [*{0, end or 0, *past}]]), minlength=n)
     if visits.max() > 1:
         raise BrokenRouteError(f"stop {visits.argmax()} is visited more than once")
-    legs = leg_lengths(instance.places, stops[:-1], stops[1:])
+    for stops, own in driven if np.isinf(legs).any() else ():
+        if np.isinf(own).any():
+            leg = own.argmax()
+            raise BrokenRouteError(
+                f"there is no road from stop {stops[leg]} to stop {stops[leg + 1]}"
+            )
+    for stop in instance.required_stops:
+        if not visits[stop]:
+            raise BrokenRouteError(f"required stop {stop} is not visited")
+    return driven, np.flatnonzero(visits == 0)
+
+
+def verify_items(instance: Knapsack, items: Stops) -> float:
+    if len(np.unique(items)) < len(items):
+        raise BrokenRouteError("an item is chosen more than once")
+    weights = instance.weights[items]
+    if exceeds(weight := weights.sum(), instance.capacity, weights):
+        raise BrokenRouteError(f"the weight is {weight}, over capacity {instance.capacity}")
+    return float(instance.values[items].sum())
+
+
+def _length(legs: Floats) -> float:
     length = float(sum(legs.tolist()))  # NumPy would warn where stand-ins for infinity overflow.
     if not math.isfinite(length):
-        leg = legs.argmax()
-        raise BrokenRouteError(f"there is no road from stop {stops[leg]} to stop {stops[leg + 1]}")
-    route = Route(tuple(stops.tolist()), length)
-    if isinstance(instance, Tsp):
-        if visits.min() == 0:
-            raise BrokenRouteError(f"stop {visits.argmin()} is not visited")
-        return length, route
-    limit = instance.max_length
-    if length > limit:
-        whole = limit.is_integer() and (legs == np.floor(legs)).all()
-        if whole or length > limit * (1 + _TOLERANCE):
-            raise BrokenRouteError(f"the route's length is {length}, over max_length {limit}")
-    return float(instance.prizes[stops[:-1]].sum()), route
+        raise BrokenRouteError("a route is too long to measure, as if there were no road")
+    return length
 
 
-def leg_lengths(places: Places, tails: Stops, heads: Stops) -> Floats:
-    if isinstance(places, Matrix):
-        legs = places.values[tails, heads]
-    elif isinstance(places, LatLng):
-        legs = _haversine(np.radians(places.latitude), np.radians(places.longitude), tails, heads)
-    elif places.rounding == Rounding.GEO:
-        legs = _tsplib_geo(places.x, places.y, tails, heads)
-    else:
-        squared = (places.x[tails] - places.x[heads]) ** 2
-        squared += (places.y[tails] - places.y[heads]) ** 2
-        legs = np.sqrt(squared / 10 if places.rounding == Rounding.ATT else squared)
-        if places.rounding == Rounding.NEAREST:
-            legs = np.floor(legs + 0.5)
-        elif places.rounding != Rounding.NONE:
-            legs = np.ceil(legs)
-    return np.where(tails == heads, 0.0, legs)
+def _require_visited(unvisited: Stops) -> None:
+    if len(unvisited):
+        raise BrokenRouteError(f"stop {unvisited[0]} is not visited")
 
 
-def _haversine(latitude: Floats, longitude: Floats, tails: Stops, heads: Stops) -> Floats:
-    north = np.sin((latitude[tails] - latitude[heads]) / 2) ** 2
-    east = np.sin((longitude[tails] - longitude[heads]) / 2) ** 2
-    share = north + np.cos(latitude[tails]) * np.cos(latitude[heads]) * east
-    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(share, 1))))
+def _require_short(length: float, limit: float | None, legs: Floats) -> None:
+    if limit is not None and length > limit and exceeds(length, limit, legs):
+        raise BrokenRouteError(f"a route's length is {length}, over max_length {limit}")
 
 
-def _tsplib_geo(x: Floats, y: Floats, tails: Stops, heads: Stops) -> Floats:
-    latitude, longitude = (
-        3.141592 * (np.trunc(v) + 5 * (v - np.trunc(v)) / 3) / 180 for v in (x, y)
+def _verify_fleet(
+    instance: VehicleRouting, driven: list[tuple[Stops, Floats]], unvisited: Stops
+) -> Answer:
+    _require_visited(unvisited)
+    used = [route for route in driven if len(route[0]) > 2 - instance.open]
+    if len(used) > (instance.max_vehicles or len(used)):
+        raise BrokenRouteError(
+            f"{len(used)} vehicles are used, over max_vehicles {instance.max_vehicles}"
+        )
+    routes = []
+    for stops, legs in used:
+        demands, length = instance.demands[stops], _length(legs)
+        load = float(demands.sum())
+        if load > instance.capacity and exceeds(load, instance.capacity, demands):
+            raise BrokenRouteError(
+                f"the route with stop {stops[1]} has load {load}, over capacity {instance.capacity}"
+            )
+        _require_short(length, instance.max_length, legs)
+        routes.append(Route(tuple(stops.tolist()), length, load, _arrivals(instance, stops, legs)))
+    return Answer(_length(np.array([route.length for route in routes])), tuple(routes), unvisited)
+
+
+def _arrivals(instance: VehicleRouting, stops: Stops, legs: Floats) -> tuple[float, ...]:
+    opens, service = (
+        column[stops].tolist() if len(column) else [0.0] * len(stops)
+        for column in (instance.window_starts, instance.service_times)
     )
-    q1 = np.cos(longitude[tails] - longitude[heads])
-    q2 = np.cos(latitude[tails] - latitude[heads])
-    q3 = np.cos(latitude[tails] + latitude[heads])
-    cosine = np.clip(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1, 1)
-    return np.asarray(np.floor(6378.388 * np.arccos(cosine) + 1))
+    times = [opens[0]]
+    for place, leg in enumerate(legs.tolist()):
+        times.append(max(times[-1], opens[place]) + service[place] + leg)
+    if len(instance.window_ends):
+        closes = instance.window_ends[stops]
+        if (late := exceeds(np.array(times), closes, legs, opens, service)).any():
+            place = late.argmax()
+            raise BrokenRouteError(
+                f"stop {stops[place]} is reached at {times[place]}, "
+                f"after its window ends at {closes[place]}"
+            )
+    return tuple(times)
+
+
+def _verify_plan(
+    instance: StochasticPrizeCollecting, stops: Stops, legs: Floats, unvisited: Stops
+) -> Answer:
+    """Index k stands for leaving the plan after k of its stops."""
+    plan = stops[: len(stops) - (not instance.open)]
+    prizes, quota = (
+        np.append(instance.collected_prize, instance.prizes[plan[1:]]),
+        instance.min_prize,
+    )
+    surplus = prizes.cumsum() - quota
+    deviation = np.sqrt(np.append(0, instance.prize_deviations[plan[1:]] ** 2).cumsum())
+    as_expected = surplus >= (-_TOLERANCE * quota if (np.append(prizes, quota) % 1).any() else 0)
+    if len(unvisited) and not (as_expected[-1] and max(surplus[-1], 0) >= _SURE * deviation[-1]):
+        raise BrokenRouteError(f"the plan is not sure to collect min_prize {quota}")
+    uncertain = special.ndtr(surplus / np.where(deviation > 0, deviation, 1))
+    met = np.where(deviation > 0, uncertain, as_expected)
+    earliest = max(np.flatnonzero(np.isin(plan, instance.required_stops)), default=0)
+    met[:earliest], met[-1], as_expected[:earliest], as_expected[-1] = 0, 1, False, True
+    met = np.minimum.accumulate(met[::-1])[::-1]
+    lengths = np.append(0, legs[: len(plan) - 1].cumsum())
+    if not instance.open:
+        lengths += leg_lengths(instance.places, plan, np.full(len(plan), instance.end))
+    later = np.append(instance.penalties[plan[:0:-1]].cumsum()[::-1], 0)
+    costs = lengths + later + instance.penalties[unvisited].sum()
+    expected = np.diff(met, prepend=0) @ np.minimum.accumulate(costs[::-1])[::-1]
+    last = as_expected.argmax() + costs[as_expected.argmax() :].argmin()
+    route = Route((*plan[: last + 1].tolist(), *stops[len(plan) :].tolist()), float(lengths[last]))
+    return Answer(float(expected), (route,), unvisited, tuple(plan[last + 1 :].tolist()))

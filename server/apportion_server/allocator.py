@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from apportion.instances import Floats
+from apportion.places import Floats
 from apportion_models.gain import FLOOR, HORIZON, reached
 
 Counts = NDArray[np.int64]

@@ -2,16 +2,17 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from apportion.instances import Floats, Instance
-from apportion.messages import MAX_SAMPLES, Allocation, Request
+from apportion.messages import MAX_SAMPLES, Allocation, Request, Result
+from apportion.places import Floats
 from apportion_models.gain import GainPredictor
 from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Problem, Progress, Work
+from apportion_models.terrain import Valid
 from apportion_server import schedule
 from apportion_server.allocator import Counts, Forecast, probe_size, whole_shares
 from apportion_server.tasks import Executor, Task, task_key
@@ -28,11 +29,14 @@ _ALWAYS_HELD = 16  # Instances; in a batch so small, a round that ends early is 
 class Job:
     index: int
     problem: Problem
-    instance: Instance
+    instance: Valid
     progress: Progress | None = None
     rollouts: int = 0
     search_samples: int = 0
+    gpu_rollouts: int = 0
     probe_costs: Floats | None = None
+    result: Result | None = None
+    """Of the progress, if a worker has verified it."""
 
 
 @dataclass(frozen=True)
@@ -97,9 +101,9 @@ class Campaign:
         gains, exponents = np.full(count, np.nan), np.empty(count)
         probed: dict[str, dict[int, Floats]] = defaultdict(dict)
         for i, job in enumerate(self._jobs):
-            exponents[i] = self._setting.predictors[job.problem.name].exponents[method.name]
+            exponents[i] = self._setting.predictors[job.instance.problem].exponents[method.name]
             if job.probe_costs is not None and job.progress and job.progress.feasible:
-                probed[job.problem.name][i] = job.probe_costs
+                probed[job.instance.problem][i] = job.probe_costs
         for name, costs in probed.items():
             rows = list(costs)
             gains[rows] = self._setting.predictors[name].predict(
@@ -151,19 +155,21 @@ class Campaign:
         else:
             chains = schedule.by_time(samples, effort, self._setting.executor.workers, time_share)
         again = probe or time_share < 1 or len(self._jobs) <= _ALWAYS_HELD
-        tasks = [self._task(chain, probe, again) for chain in chains]
+        counts, is_last = Counter(chain.instance for chain in chains), not probe and time_share == 1
+        tasks = [self._task(c, probe, again, is_last and counts[c.instance] == 1) for c in chains]
         finished: dict[int, list[Progress]] = defaultdict(list)
         for chain, outcome in zip(chains, self._setting.executor.run(tasks), strict=True):
             job = self._jobs[chain.instance]
             job.rollouts += outcome.rollouts
             job.search_samples += outcome.search_samples
-            job.probe_costs = outcome.probe_costs
+            job.gpu_rollouts += outcome.gpu_rollouts
+            job.probe_costs, job.result = outcome.probe_costs, outcome.result
             finished[chain.instance].append(outcome.progress)
         for i, progress in finished.items():
             self._jobs[i].progress = self._jobs[i].problem.merge(progress)
         self._round += 1
 
-    def _task(self, chain: schedule.Chain, probe: bool, again: bool) -> Task:
+    def _task(self, chain: schedule.Chain, probe: bool, again: bool, verifies: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
         key = task_key(request.seed, self._run, job.index, self._round, chain.number)
         work = Work(request.method, key, chain.samples, probe=probe)
@@ -176,4 +182,5 @@ class Campaign:
             again,
             self._deadline,
             chain.time_share,
+            verifies,
         )

@@ -1,23 +1,28 @@
 """Runs tasks on a pool of threads. The kernels and the encoder release the GIL."""
 
-import math
 import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from apportion_models.bundle import Encoder
 from apportion_models.problem import Outcome
-from apportion_server.tasks import Task
+from apportion_server.tasks import Task, verified
 
 HELD_STOPS = 100_000
 """Encodings are kept between rounds for this many stops, about 200 MB. Others are made again."""
+# Among many tasks, one that is held up may take this share of the time left from those that follow.
+_LENDABLE = 0.02
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 
 class LocalExecutor:
+    device = "cpu"
+
     def __init__(
         self,
         pool: ThreadPoolExecutor,
@@ -30,23 +35,20 @@ class LocalExecutor:
         self._prepared: dict[int, Any] = {}
         self._held: set[int] = set()
         self._held_stops = 0
-        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._locks: dict[int, threading.Lock] = {}
         self._waiting: Counter[int] = Counter()
 
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         self._waiting = Counter(task.index for task in tasks)
         for task in tasks:
+            self._locks.setdefault(task.index, threading.Lock())
             stops = self._held_stops + task.problem.size(task.instance)
-            if (
-                task.again
-                and task.index not in self._held
-                and (stops <= HELD_STOPS or not self._held)
-            ):
+            fits = stops <= HELD_STOPS or not self._held
+            if task.again and fits and task.index not in self._held:
                 self._held.add(task.index)
                 self._held_stops = stops
-        locks = [self._locks[task.index] for task in tasks]
         try:
-            return list(self._pool.map(self._run, tasks, locks))
+            return self._run_all(tasks)
         except BaseException:
             self._cancelled.set()
             raise
@@ -54,20 +56,54 @@ class LocalExecutor:
     def forget(self) -> None:
         self._prepared.clear()
 
-    def _run(self, task: Task, lock: threading.Lock) -> Outcome:
-        work, seconds, now = task.work, math.inf, time.monotonic()
-        if task.deadline is not None:
-            seconds = task.time_share * (task.deadline - now)
-            work = replace(work, stop_at=now + seconds)
-        with lock:  # Chains of one instance wait for the first to prepare it.
+    def _run_all(self, tasks: Sequence[Task]) -> list[Outcome]:
+        return self._start(self._run, tasks)()
+
+    def _start(
+        self, function: Callable[[Item], Made], items: Sequence[Item]
+    ) -> Callable[[], list[Made]]:
+        """Begin the items in order, and return a way to wait for them all. Workers take them from
+        one queue, since a future for each would wake this thread each time, and hold up the GIL."""
+        queue, made = iter(enumerate(items)), dict[int, Made]()
+
+        def work() -> None:
+            for index, item in queue:
+                made[index] = function(item)
+
+        lanes = [self._pool.submit(work) for _ in range(min(self.workers, len(items)))]
+
+        def finish() -> list[Made]:
+            for lane in lanes:
+                lane.result()
+            return [made[index] for index in range(len(items))]
+
+        return finish
+
+    def _run(self, task: Task) -> Outcome:
+        started = time.monotonic()
+        return verified(task, self._spend(task, self._prepare(task, started), started))
+
+    def _prepare(self, task: Task, started: float, on_cpu: bool = True) -> Any | None:
+        with self._locks[task.index]:  # Chains of one instance wait for the first to prepare it.
             prepared = self._prepared.get(task.index)
             if prepared is None and not self._cancelled.is_set():
-                encoder, left = self._encoders[task.problem.name], now + seconds - time.monotonic()
-                prepared = task.problem.prepare(task.instance, encoder, left)
+                left = started + task.seconds(started) - time.monotonic()
+                encoder = self._encoders[task.instance.problem]
+                prepared = task.problem.prepare(task.instance, encoder, left, on_cpu)
                 self._prepared[task.index] = prepared
             self._waiting[task.index] -= 1
             if not self._waiting[task.index] and task.index not in self._held:
                 self._prepared.pop(task.index, None)
+        return prepared
+
+    def _spend(self, task: Task, prepared: Any | None, started: float) -> Outcome:
         if prepared is None:
             return Outcome(task.start or task.problem.construct(task.instance))
+        work = task.work
+        if task.deadline is not None:
+            stop_at = started + task.seconds(started)
+            grace = max(_LENDABLE - task.time_share, 0) * (task.deadline - started)
+            usual = started + 1.25 * task.problem.seconds_to_prepare(task.instance)
+            held_up = min(max(time.monotonic() - usual, 0), max(grace, 0))
+            work = replace(work, stop_at=stop_at + held_up, grace=grace - held_up)
         return task.problem.spend(prepared, task.start, work, self._cancelled)

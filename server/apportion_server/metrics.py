@@ -2,7 +2,7 @@
 
 from collections import Counter as Tally
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
 from apportion.messages import Response, Status
 
@@ -11,9 +11,15 @@ _PERCENT = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        Info("apportion_device", "What the solver samples on.", registry=registry).info(
+            {"device": device}
+        )
+        self._gpu_rollouts = Counter(
+            "apportion_gpu_rollouts", "Rollouts that ran on the GPU.", registry=registry
+        )
         self.requests = Counter(
             "apportion_requests", "Solve calls, by gRPC status.", ["code"], registry=registry
         )
@@ -54,6 +60,7 @@ class Metrics:
             self._instances.labels(Status(status).name.lower()).inc(count)
         self._samples.labels("rollout").inc(sum(result.rollouts for result in results))
         self._samples.labels("search").inc(sum(result.search_samples for result in results))
+        self._gpu_rollouts.inc(response.gpu_rollouts)
         for source, percent in (
             ("expected", gain.expected_percent),
             ("measured", gain.measured_percent),

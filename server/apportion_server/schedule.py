@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apportion.instances import Floats
+from apportion.places import Floats
 from apportion_server.allocator import Counts, whole_shares
 
 _LANES = 8  # Without a time limit, chains may not depend on the real number of workers.

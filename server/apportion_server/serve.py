@@ -27,7 +27,7 @@ class ListenError(Exception):
 
 async def serve(solver: Solver, host: str, port: int, metrics_port: int) -> None:
     """Serve until SIGINT or SIGTERM. Port 0 takes a free port, which the log names."""
-    metrics, checks = Metrics(), health.aio.HealthServicer()
+    metrics, checks = Metrics(solver.device), health.aio.HealthServicer()
     # By default, two servers would silently share a port.
     server = grpc.aio.server(options=[*wire.MESSAGE_LIMITS, ("grpc.so_reuseport", 0)])
     solver_pb2_grpc.add_SolverServicer_to_server(Service(solver, metrics), server)

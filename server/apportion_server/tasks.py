@@ -1,13 +1,15 @@
 """Work as a list of keyed tasks, and the interface of whatever runs them."""
 
 import hashlib
+import math
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from apportion.instances import Instance
-from apportion_models.problem import Outcome, Problem, Progress, Work
+from apportion_models.problem import Outcome, Problem, Progress, UnsolvedError, Work
+from apportion_models.terrain import Valid
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Task:
     index: int
     """Of the instance in its batch."""
     problem: Problem
-    instance: Instance
+    instance: Valid
     start: Progress | None
     work: Work
     again: bool = False
@@ -26,6 +28,15 @@ class Task:
     """The request's, on the clock of `time.monotonic`."""
     time_share: float = 1.0
     """The task may use this much of the time that is left when it starts."""
+    verifies: bool = False
+    """Whether this is the instance's last work, so that its worker also verifies the answer."""
+
+    def seconds(self, started: float) -> float:
+        """For preparing and sampling."""
+        if self.deadline is None:
+            return math.inf
+        verifying = self.problem.seconds_to_verify(self.instance) if self.verifies else 0
+        return self.time_share * (self.deadline - started) - verifying
 
 
 class Executor(Protocol):
@@ -33,6 +44,10 @@ class Executor(Protocol):
 
     @property
     def workers(self) -> int: ...
+
+    @property
+    def device(self) -> str:
+        """What it samples on."""
 
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Start the tasks in order, and return their outcomes in that order."""
@@ -45,3 +60,11 @@ def task_key(seed: int, run: int, instance: int, round_number: int, chain: int) 
     """The key of a task's random numbers. An audit is run 1 of its request."""
     packed = struct.pack("<5q", seed, run, instance, round_number, chain)
     return int.from_bytes(hashlib.blake2b(packed, digest_size=8).digest())
+
+
+def verified(task: Task, outcome: Outcome) -> Outcome:
+    """With its result, if the task asks for that and the answer holds."""
+    with suppress(UnsolvedError):
+        if task.verifies:
+            return replace(outcome, result=task.problem.verify(task.instance, outcome.progress))
+    return outcome

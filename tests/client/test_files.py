@@ -17,6 +17,10 @@ EOF
 """
 SCORES = "COST_LIMIT : 10\nNODE_SCORE_SECTION\n1 2\n2 7\n3 4\nDEPOT_SECTION\n1\n-1\nEOF"
 PRIZED = TOUR.replace(": TSP", ": OP").replace("EOF", SCORES)
+DEMANDS = "CAPACITY : 10\nDEMAND_SECTION\n1 0\n2 7\n3 4\nDEPOT_SECTION\n1\n-1\nEOF"
+FLEET = TOUR.replace(": TSP", ": CVRP").replace("EOF", DEMANDS)
+TIMES = "SERVICE_TIME_SECTION\n1 0\n2 5\n3 6\nTIME_WINDOW_SECTION\n1 0 99\n2 10 30\n3 20 40"
+TIMED = FLEET.replace(": CVRP", ": VRPTW\nVEHICLES : 2").replace("EOF", TIMES)
 SYMMETRIC = [[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]]
 
 
@@ -85,9 +89,27 @@ def test_oplib(write):
     assert (instance.prizes.tolist(), instance.max_length) == ([2, 7, 4], 10)
 
 
+def test_vrplib(write):
+    plain, timed = (read_instance(write(text)) for text in (FLEET, TIMED))
+    assert (plain.demands.tolist(), plain.capacity, plain.max_vehicles) == ([0, 7, 4], 10, None)
+    assert (len(plain.window_ends), timed.max_vehicles) == (0, 2)
+    columns = timed.service_times, timed.window_starts, timed.window_ends
+    assert [column.tolist() for column in columns] == [[0, 5, 6], [0, 10, 20], [99, 30, 40]]
+
+
+def test_a_distance_limit_counts_service_time(write):
+    limited = FLEET.replace("CAPACITY", "DISTANCE : 50\nCAPACITY")
+    assert read_instance(write(limited)).max_length == 50
+    served = read_instance(write(limited.replace("CAPACITY", "SERVICE_TIME : 3\nCAPACITY")))
+    assert (served.service_times.tolist(), served.window_ends.tolist()) == ([0, 3, 3], [50] * 3)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (FLEET.replace("CVRP", "VRPTW"), "TIME_WINDOW_SECTION is missing"),
+        (FLEET.replace("EOF", "BACKHAUL_SECTION\n2"), "line 17: BACKHAUL_SECTION is not"),
+        (TIMED.replace("VEHICLES : 2", "VEHICLES : 0"), "VEHICLES is 0"),
         ("", ": TYPE is missing"),
         ("x,y\n1,2", "line 1: expected 'KEY : value'"),
         (b"NAME : a\nCOMMENT : Gr\xf6tschel", "line 2: this is not UTF-8"),

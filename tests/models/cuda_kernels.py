@@ -1,7 +1,10 @@
-"""Launches the portable kernels on CUDA. A script, because Numba picks its target on import."""
+"""Runs the GPU path with no GPU. A script, because Numba picks its target on import."""
 
 import copy
+import json
 import sys
+import threading
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -9,73 +12,197 @@ import numba
 import numpy as np
 from numba import cuda
 
+from apportion import Allocation, Method, Orienteering, Points, Request, Tsp
 from apportion_models.bundle import load_bundles
-from apportion_models.kernels.rollout import new_memory, new_rollouts, rollout
-from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_slice
-from apportion_models.kernels.search.route import MOST_EDITS, Prices, new_route
+from apportion_models.catalogue import PROBLEMS
+from apportion_models.gpu.resident import Resident
+from apportion_models.kernels import cuda as binding
+from apportion_models.kernels.search.anneal import Cooling, Style, anneal_slice, new_annealer
+from apportion_models.kernels.search.route import Prices, new_route
+from apportion_models.kernels.tilt import Tilting, new_tilt
 from apportion_models.kernels.walk import SLOTS
-from apportion_models.routing import PROBLEMS
-from tests.oracles import random_instance
-
-N = 40
-
-
-def one_rollout(terrain, policy, tilt, trail, scores, key, out):
-    rollout(terrain, policy, tilt, trail, scores, key, out, np.int64(0))
+from apportion_server import Solver, gpu
+from benchmarks import gpu_annealer
+from tests.oracles import ROUTING, assert_solves, random_instance
 
 
-def one_slice(terrain, prices, cooling, annealer):
-    anneal_slice(terrain, prices, annealer, cooling)
+def one_slice(terrain, prices, style, cooling, route, annealer):
+    anneal_slice(terrain, prices, style, cooling, route, annealer)
 
 
-def launches(kind, problem):
-    """Each kernel, its arguments, and the routes in its last argument."""
-    instance = random_instance(np.random.default_rng(3), N, kind, problem)
-    prepared = PROBLEMS[type(instance)].prepare(instance, load_bundles()[problem].encoder)
-    terrain, key = prepared.terrain, np.uint64(7)
-    tilt = np.random.default_rng(2).uniform(0.2, 5, (N, SLOTS)).astype(np.float32)
-    arguments = (terrain, prepared.policy, tilt, *new_memory(N), key, new_rollouts(1, N))
-    yield one_rollout, arguments, "stops"
-    start = np.arange(N if problem == "tsp" else 1, dtype=np.uint32)
-    route, best = (new_route(terrain.metric, terrain.rules, start) for _ in range(2))
-    annealer = Annealer(route, np.empty(MOST_EDITS, np.uint32), best.after, best.totals)
-    price = 0.1 / terrain.graph.scale.mean()
-    yield (
-        one_slice,
-        (terrain, Prices(price, price), Cooling(key, 40, 1.0, 0.95), annealer),
-        "best_after",
+def prepared(problem, kind="points", n=30, seed=3):
+    instance = random_instance(np.random.default_rng(seed), n, kind, problem)
+    return PROBLEMS[problem].prepare(instance, load_bundles()[problem].encoder), instance
+
+
+def annealing(problem, kind):
+    ready, instance = prepared(problem, kind)
+    terrain, rules = ready.terrain, ready.terrain.rules
+    start = PROBLEMS[problem].construct(instance).stops
+    vehicles = (start == 0).sum() + 1 if problem == "vehicle_routing" else 0
+    route = new_route(terrain.metric, rules, start, vehicles)
+    price = 1 / terrain.graph.scale.mean()
+    prices, cooling = (
+        Prices(1.0, 1.0, 0.0, 1 / price, 1.0),
+        Cooling(np.uint64(7), 25, 5 / price, 1.0),
     )
-
-
-def in_float32(value):
-    if isinstance(value, tuple):
-        return type(value)(*map(in_float32, value))
-    return np.float32(value) if np.asarray(value).dtype == np.float64 else value
+    if problem == "orienteering":
+        prices, cooling = Prices(price, price, 0.0, 0.0, 0.0), cooling._replace(temperature=5.0)
+    return terrain, prices, Style(3, 4, 3), cooling, route, new_annealer(len(route.after), np.inf)
 
 
 def compile_for_h100():
+    """Each kernel, for the very arguments that the product launches it with. Problems differ only
+    in their data, so each kernel has one signature."""
+    launches = set()
+
+    class HostArray(np.ndarray):
+        copy_to_host = np.ndarray.copy
+
+    def record(kernel, threads, *values):
+        launches.add((kernel.py_func, tuple(numba.typeof(plain(value)) for value in values)))
+
+    def plain(value):
+        if isinstance(value, tuple):
+            return type(value)(*map(plain, value))
+        return np.asarray(value) if isinstance(value, np.ndarray) else value
+
+    def to_device(array):
+        return array.view(HostArray)
+
+    with (
+        mock.patch.multiple(binding, launch=record, wait=lambda: None),
+        mock.patch.multiple(
+            cuda, to_device=to_device, device_array=lambda *a: to_device(np.zeros(*a))
+        ),
+    ):
+        gpu_annealer.runs(2, 5)[0]()
+        for problem in PROBLEMS:
+            ready, _ = prepared(problem)
+            bias = np.zeros((len(ready.terrain.graph.scale), SLOTS), np.float32)
+            tilt = new_tilt(bias, np.empty(0, np.uint32), np.inf)
+            resident = Resident(
+                [ready.terrain], ready.encode(), Tilting(4, 1.0, 1.0, 1.0, 0.9), [tilt]
+            )
+            resident.draw(np.ones(1, np.uint64), np.array([8]), np.array([2]), lambda: True)
+            resident.routes([[0]])
     device = SimpleNamespace(compute_capability=(9, 0))
-    for function, values, _ in launches("points", "tsp"):
-        types = tuple(numba.typeof(in_float32(value)) for value in values)
+    for function, types in launches:
         with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
-            print(cuda.compile_ptx(function, types, cc=(9, 0))[0])
+            print(cuda.compile_ptx(function, types, cc=(9, 0), abi="numba")[0])
 
 
-def simulate():
-    on_cpu = {function: numba.njit(function) for function in (one_rollout, one_slice)}
-    for problem in ("tsp", "orienteering"):
-        for kind in ("points", "rounded", "globe", "missing"):
-            for function, values, field in launches(kind, problem):
-                before, twins = copy.deepcopy(values), copy.deepcopy(values)
-                on_cpu[function](*twins)
-                cuda.jit(function)[1, 1](*values)
-                start, cpu, simulated = (
-                    getattr(each[-1], field) for each in (before, twins, values)
-                )
-                assert (cpu != start).any()
-                np.testing.assert_array_equal(simulated, cpu)
-                print("same")
+def simulate_annealer():
+    on_cpu = numba.njit(one_slice)
+    for problem in set(ROUTING) - {"stochastic_prize_collecting"}:
+        for kind in ("points", "asymmetric"):
+            values = annealing(problem, kind)
+            before, twins = copy.deepcopy(values), copy.deepcopy(values)
+            on_cpu(*twins)
+            cuda.jit(one_slice)[1, 1](*values)
+            start, cpu, simulated = (each[-2].after for each in (before, twins, values))
+            assert (cpu != start).any()
+            np.testing.assert_array_equal(simulated, cpu)
+            print("same")
+
+
+def mixed_batch():
+    rng = np.random.default_rng(5)
+    kinds = ("points", "rounded", "globe", "missing", "asymmetric", "points")
+    return [
+        random_instance(rng, n, kinds[(index + n) % 6], problem)
+        for index, problem in enumerate(PROBLEMS)
+        for n in (14, 17)
+    ]
+
+
+def solutions(response):
+    """Two rollouts may have the same routes in another order, and float32 may prefer either."""
+    return [({*each.routes}, each.items, each.reserve_stops) for each in response.results]
+
+
+def simulate_solver():
+    batch, facts = mixed_batch(), {}
+    with Solver(workers=2, device="cpu") as cpu, Solver(workers=2, device="cuda") as simulated:
+        for method, each in ((Method.POLICY, 2), (Method.TILTED, 12)):
+            request = Request(batch, each * len(batch), method=method, allocation=Allocation.EVEN)
+            ours, theirs = simulated.run(request), cpu.run(request)
+            facts[method.name] = [
+                ours.device,
+                ours.gpu_rollouts,
+                ours.samples_used,
+                solutions(ours) == solutions(theirs),
+            ]
+
+        request = Request(batch, 10 * len(batch))
+        with mock.patch.object(gpu, "_WAVE_STOPS", 60):
+            response = simulated.run(request)
+        for instance, result in zip(batch, response.results, strict=True):
+            assert_solves(instance, result)
+        facts["search"] = [response.gpu_rollouts, response.samples_used]
+
+        tours = [Tsp(np.random.default_rng(n).random((n, 2))) for n in (13, 14, 15)]
+        facts["probe"] = [
+            simulated.solve(tours[:2], sample_budget=80, method=m).samples_used
+            for m in (Method.POLICY, Method.SEARCH)
+        ]
+
+        request, refusals = Request(tours, 6, method=Method.TILTED), []
+        expected, allocate = simulated.run(request), binding.allocate
+
+        def small_device(shape, dtype):
+            if np.prod(shape) > 2 * 2 * 15:
+                refusals.append(shape)
+                raise RuntimeError("[2] Call to cuMemAlloc results in CUDA_ERROR_OUT_OF_MEMORY")
+            return allocate(shape, dtype)
+
+        with mock.patch.object(binding, "allocate", small_device):
+            squeezed = simulated.run(request)
+        facts["small device"] = [
+            len(refusals),
+            squeezed.gpu_rollouts,
+            squeezed.results == expected.results,
+        ]
+
+        # Too large for float32; and a length that float32 cannot tell from its limit.
+        far = Tsp(Points(1e60 * tours[0].places.x, tours[0].places.y))
+        near = Orienteering(
+            Points(np.append(0, np.full(12, 0.5)), np.zeros(13)), np.ones(13), 1 - 1e-8
+        )
+        response = simulated.solve([far, near], sample_budget=2, method=Method.POLICY)
+        facts["float32"] = [response.gpu_rollouts, response.results[1].objective]
+
+        cancelled, endless = threading.Event(), Request(tours, 2**31 - 1, method=Method.TILTED)
+        timed = simulated.run(replace(endless, time_limit=1.0))
+        threading.Timer(0.3, cancelled.set).start()
+        stopped = simulated.run(replace(endless, sample_budget=3000), cancelled=cancelled)
+        facts["stopped"] = [timed.gpu_rollouts, stopped.samples_used]
+        for response in (timed, stopped):
+            for instance, result in zip(tours, response.results, strict=True):
+                assert_solves(instance, result)
+    print(json.dumps(facts))
+
+
+def simulate_training():
+    import torch
+
+    from apportion_models.terrain import survey
+    from apportion_training.generators import random_batch
+    from apportion_training.network import Network
+    from apportion_training.sampling import draw_on_cpu, draw_on_gpu, sample_groups
+
+    torch.manual_seed(0)
+    network, gradients = Network(8, 1), []
+    terrains = [
+        *map(survey, random_batch("vehicle_routing", np.random.default_rng(0), 25, (13, 18)))
+    ]
+    for draw in (draw_on_cpu, draw_on_gpu):
+        groups = sample_groups(network, terrains, 3, np.random.default_rng(0), draw)
+        loss = (groups.log_probabilities * groups.costs).sum()
+        gradients.append(torch.autograd.grad(loss, network.decoder)[0])
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
+    print(float(gradients[1].norm()))
 
 
 if __name__ == "__main__":
-    {"compile": compile_for_h100, "simulate": simulate}[sys.argv[1]]()
+    globals()[sys.argv[1]]()

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from apportion_models.bundle import FORMAT, SHIPPED, BundleError, load_bundles
+from apportion_models.catalogue import PROBLEMS
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def folder(tmp_path):
 
 def test_the_shipped_policies_were_trained_by_sspo_and_rwpo(bundles):
     objectives = {name: bundle.card["objective"] for name, bundle in bundles.items()}
-    assert objectives == {"tsp": "SSPO", "orienteering": "RWPO"}
+    assert objectives == dict.fromkeys(PROBLEMS, "RWPO") | {"tsp": "SSPO"}
 
 
 def test_a_bundle_replaces_the_shipped_one_for_its_problem_only(folder):

@@ -5,6 +5,7 @@ from scipy.sparse import csgraph, csr_array
 from scipy.spatial import distance
 
 from apportion import Matrix, Tsp
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.kernels.features import describe
 from apportion_models.kernels.metric import shortest_paths
 from apportion_models.kernels.neighbours import K, W
@@ -13,7 +14,7 @@ from apportion_models.terrain import survey
 from tests.oracles import instances, leg
 
 
-@given(instances(1, 70, problems=["tsp"]))
+@given(instances(1, 70, problems=["tsp"], constrained=False))
 def test_a_row_lists_the_nearest_stops_once_with_their_lengths(instance):
     n, graph = len(instance.places), survey(instance).graph
     for i in range(n):
@@ -44,7 +45,7 @@ def test_features_ignore_scale_shift_rotation_and_the_kind_of_places():
             np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-@given(instances(1, 70))
+@given(instances(1, 70, problems=list(PROBLEMS)))
 def test_features_are_bounded(instance):
     features = describe(*survey(instance))
     assert np.abs(features.stops).max() < 12

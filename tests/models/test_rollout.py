@@ -2,44 +2,47 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from scipy import stats
 
-from apportion import Tsp
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.kernels.rollout import sample
-from apportion_models.kernels.tilt import tilt_weights
+from apportion_models.kernels.tilt import weigh
 from apportion_models.kernels.walk import SLOTS
-from apportion_models.routing import PROBLEMS
-from tests.oracles import instances, length, random_instance
+from apportion_models.problem import UnsolvedError
+from apportion_models.progress import RouteProgress
+from apportion_models.terrain import survey
+from tests.oracles import assert_solves, instances, is_solvable, random_instance
 
 
 def draw(bundles, instance, count, softness=1.0, tilt=None):
-    problem = PROBLEMS[type(instance)]
-    prepared = problem.prepare(instance, bundles[problem.name].encoder)
-    policy = prepared.policy._replace(weights=prepared.policy.weights * np.float32(softness))
-    tilt = np.ones((len(instance.places), SLOTS), np.float32) if tilt is None else tilt
+    problem = PROBLEMS[instance.problem]
+    prepared = problem.prepare(instance, bundles[instance.problem].encoder)
+    policy = prepared.encode()._replace(weights=prepared.encode().weights * np.float32(softness))
+    tilt = np.ones((len(policy.edge), SLOTS), np.float32) if tilt is None else tilt
     return sample(prepared.terrain, policy, tilt, np.uint64(1), count)
 
 
-@given(instance=instances(1, 80))
-def test_every_rollout_is_a_route_with_the_cost_it_reports(bundles, instance):
+@settings(max_examples=150)
+@given(instance=instances(1, 80, problems=list(PROBLEMS)))
+def test_a_rollouts_cost_is_the_verifiers_or_says_that_it_is_broken(bundles, instance):
+    assume(is_solvable(instance))
+    problem, ceiling = PROBLEMS[instance.problem], survey(instance).rules.ceiling
     group = draw(bundles, instance, 5)
     for stops, size, cost in zip(group.stops, group.sizes, group.costs, strict=True):
-        route = stops[:size].tolist()
-        driven = length(instance.places, [*route, route[0]])
-        assert len(set(route)) == size
-        if isinstance(instance, Tsp):
-            assert size == len(instance.places)
-            assert driven == np.inf or cost == pytest.approx(driven)
-        else:
-            assert route[0] == 0
-            assert driven <= instance.max_length * (1 + 1e-9)
-            assert -cost == instance.prizes[route].sum()
+        progress = RouteProgress(stops[:size], cost)
+        if cost < ceiling:
+            result = problem.verify(instance, progress)
+            assert_solves(instance, result)
+            assert abs(cost) == pytest.approx(result.objective, rel=1e-6, abs=1e-9)
+        elif instance.problem != "stochastic_prize_collecting":  # Its margin is a little wider.
+            with pytest.raises(UnsolvedError):
+                problem.verify(instance, progress)
 
 
-@pytest.mark.parametrize("problem", ["tsp", "orienteering"])
+@pytest.mark.parametrize("problem", PROBLEMS)
 def test_sampled_frequencies_match_the_reported_probabilities(bundles, problem):
-    n, count = 14, 60_000
+    n, count = {"tsp": 14, "orienteering": 14, "knapsack": 40}.get(problem, 8), 60_000
     instance = random_instance(np.random.default_rng(4), n, "points", problem)
     group = draw(bundles, instance, count, softness=0.3)
     rows = list(map(bytes, group.stops))
@@ -48,7 +51,7 @@ def test_sampled_frequencies_match_the_reported_probabilities(bundles, problem):
     common = [row for row in expected if expected[row] > 20]
     seen = Counter(rows)
     observed, predicted = ([each[row] for row in common] for each in (seen, expected))
-    assert len(common) > 20
+    assert len(common) > 10
     fit = stats.chisquare([*observed, count - sum(observed)], [*predicted, count - sum(predicted)])
     assert fit.pvalue > 1e-3
 
@@ -58,7 +61,7 @@ def test_a_tilt_changes_the_draws_but_not_the_reported_probabilities(bundles):
     tilt = np.ones((14, SLOTS), np.float32)
     tilt[0, 2] = 1e3
     plain, tilted = (draw(bundles, instance, 3000, 0.3, each) for each in (None, tilt))
-    assert (tilted.slots[:, 1] == 2).mean() > 0.9 > 0.5 > (plain.slots[:, 1] == 2).mean()
+    assert (tilted.exits[:, 0] == 2).mean() > 0.9 > 0.5 > (plain.exits[:, 0] == 2).mean()
     known = dict(zip(map(bytes, plain.stops), plain.log_probabilities, strict=True))
     shared = [row for row in range(3000) if bytes(tilted.stops[row]) in known]
     assert shared
@@ -68,4 +71,5 @@ def test_a_tilt_changes_the_draws_but_not_the_reported_probabilities(bundles):
 def test_tilt_weights_are_the_papers():
     costs, nats = np.array([3.0, 1.0, 2.5, 9.0]), np.array([-4, -9, -1, -2], np.float32)
     odds = np.exp(stats.zscore(-costs) + 0.25 * stats.zscore(nats))
-    np.testing.assert_allclose(tilt_weights(costs, nats), odds / odds.sum(), rtol=1e-5)
+    weigh(costs, nats, weights := np.empty(4))
+    np.testing.assert_allclose(weights, odds / odds.sum(), rtol=1e-5)

@@ -4,29 +4,39 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from apportion import Matrix, Method, Orienteering, Status, Tsp
+from apportion import Matrix, Method, Orienteering, Status, Tsp, VehicleRouting
+from apportion_models import routing
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.kernels.search import population as breeding
 from apportion_models.kernels.search import route as routes
-from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_slice
+from apportion_models.kernels.search.anneal import (
+    COST,
+    RECORD_LENGTH,
+    Cooling,
+    Style,
+    anneal,
+    new_annealer,
+)
 from apportion_models.kernels.search.assignment import Assignment, assign, dive
 from apportion_models.kernels.search.descent import improve_tour
-from apportion_models.kernels.search.race import anneal_rows
 from apportion_models.kernels.search.shortlist import make_shortlist
-from apportion_models.kernels.search.splice import energies, new_paths, splice, store
+from apportion_models.kernels.search.splice import new_paths, row_energy, splice, store
 from apportion_models.kernels.search.tour import new_tour
 from apportion_models.problem import Work
-from apportion_models.routing import PROBLEMS
+from apportion_models.progress import RouteProgress
 from apportion_models.terrain import survey
-from apportion_server import engine
 from tests.oracles import (
+    CERTAIN,
     PLACE_KINDS,
+    ROUTING,
     assert_solves,
     brute_force,
     instances,
+    is_solvable,
     length,
     random_instance,
 )
@@ -46,7 +56,7 @@ def random_route(rng, n, size):
     return np.array([0, *rng.permutation(np.arange(1, n))[: size - 1]], np.uint32)
 
 
-@given(instances(4, 90, WITH_ALL_ROADS, ["tsp"]), SEEDS)
+@given(instances(4, 90, WITH_ALL_ROADS, ["tsp"], False), SEEDS)
 def test_descents_and_kicks_gain_what_they_say(instance, seed):
     rng, terrain, n = np.random.default_rng(seed), survey(instance), len(instance.places)
     tour, shortlist = new_tour(random_route(rng, n, n), NO_TOUR, n), make_shortlist(terrain)
@@ -59,7 +69,7 @@ def test_descents_and_kicks_gain_what_they_say(instance, seed):
         assert tour.place[tour.order].tolist() == list(range(n))
 
 
-@given(instances(4, 90, WITH_ALL_ROADS, ["tsp"]), SEEDS, st.booleans())
+@given(instances(4, 90, WITH_ALL_ROADS, ["tsp"], False), SEEDS, st.booleans())
 def test_children_are_tours_of_the_length_they_say(instance, seed, greedy):
     rng, terrain, n = np.random.default_rng(seed), survey(instance), len(instance.places)
     tours = np.array([random_route(rng, n, n) for _ in range(5)])
@@ -74,71 +84,77 @@ def test_children_are_tours_of_the_length_they_say(instance, seed, greedy):
     np.testing.assert_array_equal(population.census, fresh.census)
 
 
-@given(instances(2, 60), SEEDS)
-def test_the_annealers_running_totals_are_true(instance, seed):
-    """As plain Python, to see the route that the compiled kernel keeps to itself."""
-    rng, terrain, n = np.random.default_rng(seed), survey(instance), len(instance.places)
-    metric, rules = terrain.metric, terrain.rules
-    start = random_route(rng, n, n if rules.visit_all else 1)
-    route, record = (routes.new_route(metric, rules, start) for _ in range(2))
-    annealer = Annealer(route, np.empty(routes.MOST_EDITS, np.uint32), record.after, record.totals)
-    price = 1 / terrain.graph.scale.mean()
-    with np.errstate(over="ignore"):
-        anneal_slice(terrain, routes.Prices(price, price), annealer, Cooling(seed, 25, 3.0, 0.9))
-    for ring in (route, record):
-        stops = routes.list_stops(ring.after)
-        fresh = routes.new_route(metric, rules, stops)
-        assert ring.totals == pytest.approx(fresh.totals, abs=1e-6)
-        assert len(stops) == n or not rules.visit_all
-    assert np.flatnonzero(route.visited).tolist() == sorted(routes.list_stops(route.after))
-    assert record.totals[routes.LENGTH] <= rules.limit
-
-
-@given(instances(2, 90), SEEDS)
-def test_annealing_returns_a_feasible_route_no_worse_than_its_start(instance, seed):
-    rng, terrain, n = np.random.default_rng(seed), survey(instance), len(instance.places)
-    metric, rules, paths = terrain.metric, terrain.rules, new_paths(1, n)
-    start = random_route(rng, n, n if rules.visit_all else 1)
-    store(metric, rules, paths, 0, start)
-    price, cooling = 1 / terrain.graph.scale.mean(), Cooling(np.uint64(seed), 3000, 3.0, 0.999)
-    best, totals = anneal_rows(
-        terrain, routes.Prices(price, price), paths, np.arange(1), cooling, start
+@settings(max_examples=120)
+@given(instances(3, 60, problems=CERTAIN), SEEDS)
+def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instance, seed):
+    assume(is_solvable(instance))
+    terrain, problem = survey(instance), PROBLEMS[instance.problem]
+    metric, rules, n = terrain.metric, terrain.rules, len(terrain.rules.prizes)
+    start = problem.construct(instance).stops
+    start = np.append(start, np.setdiff1d(np.flatnonzero(rules.required), start).astype(np.uint32))
+    vehicles = int((start == 0).sum()) + 1 if isinstance(instance, VehicleRouting) else 0
+    assume(n > 1)
+    route, unit = routes.new_route(metric, rules, start, vehicles), terrain.graph.scale.mean()
+    annealer, prices = (
+        new_annealer(len(route.after), np.inf),
+        routes.Prices(1.0, 2.0, 0.0, unit, 1.0),
     )
-    driven = ring_length(instance, best)
-    if isinstance(instance, Tsp):
-        assert len(best) == n
-        assert totals[routes.LENGTH] <= routes.new_route(metric, rules, start).totals[0] + 1e-6
-    else:
-        assert driven <= instance.max_length * (1 + 1e-9)
-        assert totals[routes.PRIZE] == instance.prizes[best].sum() >= instance.prizes[0]
-    assert driven == np.inf or totals[routes.LENGTH] == pytest.approx(driven, abs=1e-6)
-
-
-@given(instances(8, 40, problems=["orienteering"]), SEEDS)
-def test_a_splice_lowers_the_energy_and_repeats_no_stop(instance, seed):
-    rng, (metric, _, rules, _), n = (
-        np.random.default_rng(seed),
-        survey(instance),
-        len(instance.places),
+    anneal(
+        terrain,
+        prices,
+        Style(4, 6, 4),
+        Cooling(np.uint64(seed), 2000, unit, 0.999),
+        route,
+        annealer,
     )
-    paths, rows, prices = new_paths(6, n), np.arange(6), routes.Prices(0.3, 0.4)
+    stops = routes.list_stops(route.after, n)
+    assert sorted(stops[stops > 0]) == [stop for stop in np.flatnonzero(route.visited) if stop]
+    assert (
+        (stops > 0).sum() == n - 1 if rules.visit_all else rules.required[stops].sum() == rules.owed
+    )
+    fresh = routes.new_route(metric, rules, stops, vehicles)
+    anneal(terrain, prices, Style(4, 6, 4), Cooling(np.uint64(0), 0, 0.0, 1.0), fresh, annealer)
+    assert route.totals == pytest.approx(fresh.totals, rel=1e-6, abs=1e-6 * unit)
+    if len(route.clock):
+        assert route.clock[1:n] == pytest.approx(fresh.clock[1:n])
+    if (
+        annealer.record[COST] < rules.ceiling - rules.forfeit
+        and annealer.record[RECORD_LENGTH] >= 0
+        and not isinstance(instance, Tsp)
+    ):
+        best = RouteProgress(routes.list_stops(annealer.best_after, n), 0.0)
+        assert_solves(instance, result := problem.verify(instance, best))
+        assert abs(annealer.record[COST] + rules.forfeit) == pytest.approx(
+            result.objective, abs=1e-6
+        )
+
+
+@given(instances(8, 40, problems=["orienteering", "prize_collecting"]), SEEDS)
+def test_a_splice_lowers_the_energy_and_keeps_a_route(instance, seed):
+    rng, (metric, _, rules, _) = np.random.default_rng(seed), survey(instance)
+    n, required = len(rules.prizes), np.flatnonzero(rules.required).astype(np.uint32)
+    paths, rows, prices = new_paths(6, n), np.arange(6), routes.Prices(0.3, 0.4, 0.1, 0.2, 0.0)
     for row in range(6):
-        store(metric, rules, paths, row, random_route(rng, n, rng.integers(1, n)))
+        stops = random_route(rng, n, rng.integers(1, n))
+        store(metric, rules, paths, row, np.append(stops, np.setdiff1d(required, stops)))
     for row in [*range(6)] * 3:
-        before = energies(rules, prices, paths, rows)[row]
+        before = row_energy(rules, prices, paths, row)
         made = splice(metric, rules, prices, paths, row, rows, 1)
-        assert (energies(rules, prices, paths, rows)[row] < before) == bool(made)
+        assert (row_energy(rules, prices, paths, row) < before) == bool(made)
         stops = paths.stops[row, : paths.ends[row]].tolist()
         assert stops[0] == 0
         assert len(set(stops)) == len(stops)
+        assert set(required) <= set(stops)
 
 
+@settings(max_examples=100)
 @given(instance=instances(13, 90), seed=SEEDS, samples=st.lists(st.integers(1, 60), max_size=4))
 def test_search_spends_its_samples_and_is_never_worse_than_its_start(
     bundles, instance, seed, samples
 ):
-    problem, never = PROBLEMS[type(instance)], threading.Event()
-    prepared = problem.prepare(instance, bundles[problem.name].encoder)
+    assume(is_solvable(instance))
+    problem, never = PROBLEMS[instance.problem], threading.Event()
+    prepared = problem.prepare(instance, bundles[instance.problem].encoder)
     progress = problem.spend(prepared, None, Work(Method.TILTED, seed, 5), never).progress
     for count in samples:
         outcome = problem.spend(prepared, progress, Work(Method.SEARCH, seed + count, count), never)
@@ -146,15 +162,17 @@ def test_search_spends_its_samples_and_is_never_worse_than_its_start(
         assert outcome.progress.cost <= progress.cost
         progress = outcome.progress
         if progress.feasible:
-            assert abs(progress.cost) == pytest.approx(problem.verify(instance, progress)[0])
+            objective = problem.verify(instance, progress).objective
+            assert abs(progress.cost) == pytest.approx(objective, rel=1e-6, abs=1e-9)
 
 
-@given(instance=instances(4, 8))
+@settings(max_examples=120)
+@given(instance=instances(4, 7, problems=CERTAIN))
 def test_search_alone_matches_brute_force(solver, instance):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engine, "EXACT_STOPS", 0)
+        patch.setattr(routing, "EXACT_STOPS", 0)
         (result,) = solver.solve([instance], sample_budget=500).results
-    if (best := brute_force(instance)) == np.inf:
+    if (best := brute_force(instance)) is None:
         assert result.status != Status.SOLVED
     else:
         assert_solves(instance, result)
@@ -163,17 +181,16 @@ def test_search_alone_matches_brute_force(solver, instance):
 
 @pytest.mark.parametrize("kind", ["points", "asymmetric", "missing"])
 @pytest.mark.parametrize("seconds", [0.4, 0.6, 1.5, 3])
-@pytest.mark.parametrize("problem", ["tsp", "orienteering"])
-def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, problem):
-    instance = random_instance(np.random.default_rng(0), 70, kind, problem)
-    problem, encoder = PROBLEMS[type(instance)], bundles[problem].encoder
+@pytest.mark.parametrize("name", ROUTING)
+def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, name):
+    instance = random_instance(np.random.default_rng(0), 70, kind, name)
+    problem, encoder = PROBLEMS[name], bundles[name].encoder
     prepared = problem.prepare(instance, encoder, seconds * problem.seconds_to_prepare(instance))
     assert (prepared is None) == (seconds == 0.4)
     if prepared is not None:
-        progress = problem.spend(
-            prepared, None, Work(Method.SEARCH, 0, 50), threading.Event()
-        ).progress
-        assert abs(progress.cost) == pytest.approx(problem.verify(instance, progress)[0])
+        work = Work(Method.SEARCH, 0, 50)
+        progress = problem.spend(prepared, None, work, threading.Event()).progress
+        assert abs(progress.cost) == pytest.approx(problem.verify(instance, progress).objective)
         assert progress.cost < problem.construct(instance).cost
 
 
@@ -183,7 +200,7 @@ def test_search_finds_the_known_optimum_of_a_grid(solver):
     assert (tour.objective, selection.objective) == (196, 80)
 
 
-@given(instances(4, 60, ["asymmetric", "missing"], ["tsp"]), SEEDS)
+@given(instances(4, 60, ["asymmetric", "missing"], ["tsp"], False), SEEDS)
 def test_assignments_match_scipy_and_dives_give_tours(instance, seed):
     costs, n = survey(instance).metric.matrix.copy(), len(instance.places)
     ban = 2 * costs.max()
@@ -200,3 +217,13 @@ def test_a_random_matrix_is_solved_close_to_its_assignment_bound(solver):
     np.fill_diagonal(values, np.inf)
     (result,) = solver.solve([Tsp(Matrix(values))], sample_budget=300).results
     assert result.objective < 1.03 * values[linear_sum_assignment(values)].sum()
+
+
+@pytest.mark.parametrize("side", [14, 18])  # With a table of distances, and without.
+def test_open_and_fixed_end_tours_find_the_known_optimum_of_a_grid(solver, side):
+    grid, n = np.indices((side, side)).reshape(2, -1).T, side * side
+    # On an even grid, a path of unit steps joins two corners of one side.
+    batch = [Tsp(grid, open=True), Tsp(grid, end=side - 1)]
+    for instance, result in zip(batch, solver.solve(batch, sample_budget=600).results, strict=True):
+        assert_solves(instance, result)
+        assert result.objective == n - 1

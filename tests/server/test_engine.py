@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apportion import Allocation, InvalidRequestError, Method, Request, Status, Tsp
+from apportion_models.catalogue import PROBLEMS
 from apportion_server import Solver, local
-from apportion_server.engine import EXACT_STOPS
 from apportion_training.generators import random_batch
-from tests.oracles import assert_solves, instances, random_instance
+from tests.oracles import ROUTING, assert_solves, instances, random_instance
 
 
 @st.composite
 def requests(draw):
-    batch = draw(st.lists(instances(5, 60), min_size=1, max_size=5))
+    batch = draw(st.lists(instances(5, 60, problems=list(PROBLEMS)), min_size=1, max_size=5))
     return Request(
         batch,
         len(batch) + draw(st.sampled_from([0, 3, 250, 1500])) + draw(st.integers(0, 9)),
@@ -38,7 +38,10 @@ def test_the_whole_budget_is_spent_and_no_more(solver, request):
     for instance, result in zip(request.instances, response.results, strict=True):
         if result.status == Status.SOLVED:
             assert_solves(instance, result)
-        if len(instance.places) > EXACT_STOPS and result.status != Status.INFEASIBLE:
+        problem = PROBLEMS[instance.problem]
+        if result.status != Status.INFEASIBLE and not problem.solve_exactly(
+            instance, request.method, np.inf
+        ):
             sampled.append(result.samples_used)
     assert response.samples_used == sum(sampled) == (request.sample_budget if sampled else 0)
     assert 0 not in sampled
@@ -59,7 +62,7 @@ def mixed_batch(count):
     rng = np.random.default_rng(8)
     return [
         random_instance(rng, int(rng.integers(20, 200)), "points", problem)
-        for problem in ["tsp", "orienteering"] * (count // 2)
+        for problem in (ROUTING * 2)[:count]
     ]
 
 
@@ -127,7 +130,7 @@ def test_a_cancelled_request_ends_with_answers(solver):
 
 
 @pytest.mark.parametrize("kind", ["points", "twins", "globe"])
-@pytest.mark.parametrize("problem", ["tsp", "orienteering"])
+@pytest.mark.parametrize("problem", PROBLEMS)
 @pytest.mark.parametrize("limits", [{"sample_budget": 3}, {"time_limit": 1e-6}])
 def test_thousands_of_stops(solver, kind, problem, limits):
     instance = random_instance(np.random.default_rng(0), 2500, kind, problem)

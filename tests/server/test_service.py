@@ -13,9 +13,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 from prometheus_client.parser import text_string_to_metric_families
 
-from apportion import Client, ServerError, Tsp
+from apportion import Client, ServerError, Status, Tsp
 from apportion.v1 import solver_pb2 as pb
 from apportion.v1.solver_pb2_grpc import SolverStub
+from apportion_models.catalogue import PROBLEMS
 from tests.conftest import running_server
 from tests.oracles import PLACE_KINDS, assert_solves, random_instance
 
@@ -41,7 +42,10 @@ def scrape(server):
 
 def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver):
     rng = np.random.default_rng(0)
-    batch = [random_instance(rng, 40, k, p) for k in PLACE_KINDS for p in ("tsp", "orienteering")]
+    batch = [random_instance(rng, 40, k, p, True) for k in PLACE_KINDS for p in PROBLEMS]
+    batch.append(
+        Tsp(rng.random((20, 2)), stop_ids="abcdefghijklmnopqrst", initial_routes=[[*range(20), 0]])
+    )
     before = scrape(server)
     with Client(server.address) as client:
         remote = client.solve(batch, seed=-3, audit=True)
@@ -50,11 +54,14 @@ def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver)
     for key, rise in {
         ("apportion_requests_total", "OK"): 1,
         ("apportion_request_seconds_count",): 1,
-        ("apportion_instances_total", "solved"): len(batch),
+        ("apportion_instances_total", "solved"): sum(
+            each.status == Status.SOLVED for each in local.results
+        ),
         ("apportion_samples_total", "search"): sum(each.search_samples for each in local.results),
         ("apportion_samples_total", "rollout"): sum(result.rollouts for result in local.results),
     }.items():
         assert after[key] - before.get(key, 0) == rise
+    assert after["apportion_device_info", remote.device] == 1
     assert after["apportion_last_gain_percent", "expected"] == local.gain.expected_percent
     assert after["apportion_last_gain_percent", "measured"] == local.gain.measured_percent
 
@@ -70,11 +77,11 @@ def test_a_message_over_grpcs_default_limit(server):
     [
         ({}, "no problem"),
         ({"tsp": {}}, "places is missing"),
-        ({"tsp": {"places": PLACES, "open": True}}, "open"),
         ({"tsp": {"places": {"matrix": {"values": [1] * 3601}}}}, "places.matrix.values has 3601"),
         ({"tsp": {"places": {"points": {"x": [0], "y": [0], "rounding": 9}}}}, "rounding is 9"),
         ({"orienteering": {"places": PLACES, "prizes": [0, 1, 1]}}, "max_length is missing"),
-        ({"knapsack": {}}, "knapsack is not supported"),
+        ({"knapsack": {}}, "capacity is missing"),
+        ({"knapsack": {"capacity": 1}, "stop_ids": ["a"]}, "a knapsack has no stops"),
     ],
 )
 def test_a_malformed_message_gets_its_own_status(channel, instance, cause):

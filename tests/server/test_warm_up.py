@@ -7,7 +7,8 @@ import sys
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from apportion import Matrix, Method, Orienteering, Tsp
+from apportion import Matrix, Method, Orienteering, Tsp, VehicleRouting
+from apportion_models.catalogue import PROBLEMS
 from apportion_server import Solver
 from tests.oracles import PLACE_KINDS, random_instance
 
@@ -20,18 +21,21 @@ def compiled():
 def compiled_by_requests():
     rng = np.random.default_rng(0)
     batch = [
-        random_instance(rng, n, k, p) for n in (5, 60) for k in PLACE_KINDS for p in ("tsp", "")
+        random_instance(rng, n, k, p, True) for n in (5, 60) for k in PLACE_KINDS for p in PROBLEMS
     ]
     points, prizes = rng.random((1600, 2)), np.ones(1600)
     roads = np.abs(points[:80, None] - points[:80]).sum(axis=2) * rng.uniform(1, 1.1, (80, 80))
     points.flags.writeable = prizes.flags.writeable = roads.flags.writeable = False
     batch += [
         Tsp(points),
+        Tsp(points, open=True),
+        Orienteering(Matrix(roads), prizes[:80], 1),
+        VehicleRouting(points[:41], np.arange(41) * 2, 205, max_vehicles=8),
         Orienteering(points, prizes, 20),
         Tsp(Matrix(roads)),
         Tsp(Matrix(roads.T)),
     ]
-    with Solver(workers=2) as solver:
+    with Solver(workers=2, device="cpu") as solver:
         warm = compiled()
         assert len(warm) > 20
         for method in Method:

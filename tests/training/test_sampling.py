@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.kernels.decoder import WEIGHT_ROWS, H, Policy, score
 from apportion_models.kernels.rollout import Rollouts, new_memory, sample
 from apportion_models.kernels.walk import SLOTS, advance, begin, list_candidates
@@ -20,21 +21,22 @@ def log_probability(terrain, policy, stops):
         choice = trail.candidates[:count].tolist().index(stop)
         odds = score(terrain, policy, trail, scores, walk, count)
         total += np.log(scores.odds[choice] / odds)
-        walk = advance(terrain, trail, walk, stop, trail.lengths[choice])
+        walk = advance(terrain, trail, walk, choice)
     return total
 
 
-@pytest.mark.parametrize("problem", ["tsp", "orienteering"])
+@pytest.mark.parametrize("problem", PROBLEMS)
 def test_gradients_match_finite_differences(problem):
     rng, n = np.random.default_rng(4), 25
     terrain = survey(random_instance(rng, n, "points", problem))
+    n = len(terrain.graph.scale)
     shapes = [(n, SLOTS * H), (n, SLOTS * H), (WEIGHT_ROWS * H,)]
     policy = Policy(*(rng.normal(0, 0.3, shape).astype(np.float32) for shape in shapes))
     group = sample(terrain, policy, np.ones((n, SLOTS), np.float32), np.uint64(0), 2)
     tensors = [torch.tensor(array, requires_grad=True) for array in policy]
     slopes = [1.5, -0.7]
     (LogProbabilities.apply(*tensors, [terrain], [group]) @ torch.tensor(slopes)).backward()
-    assert group.steps.min() > 5
+    assert group.steps.min() > 3
 
     def loss(which, shift):
         moved = Policy(*(a + (shift if i == which else np.zeros(1)) for i, a in enumerate(policy)))

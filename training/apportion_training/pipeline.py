@@ -11,13 +11,14 @@ import numpy as np
 
 from apportion.messages import Method
 from apportion_models.bundle import DECODER, ENCODER, PREDICTOR, Encoder, save_bundle
+from apportion_models.catalogue import PROBLEMS
+from apportion_models.gpu.device import DeviceError, find_gpu
 from apportion_models.problem import Work
-from apportion_models.routing import PROBLEMS
 from apportion_training import traces
 from apportion_training.export import export_encoder
 from apportion_training.generators import GENERATORS
 from apportion_training.predictor import fit_predictor
-from apportion_training.recipes import Recipe
+from apportion_training.recipes import Recipe, TrainingError
 from apportion_training.trainer import Trainer
 
 CHECKPOINT = "checkpoint.pt"
@@ -27,14 +28,14 @@ _VALIDATION_INSTANCES, _VALIDATION_STOPS, _VALIDATION_ROLLOUTS = 128, 100, 100
 
 
 def produce_bundle(
-    recipe: Recipe, out: Path, report: Callable[[str, float], None]
+    recipe: Recipe, out: Path, report: Callable[[str, float], None], device: str = "cpu"
 ) -> dict[str, Any]:
     """Write the bundle and its checkpoint to `out / problem`, and return the card."""
-    folder = out / recipe.problem
+    folder, on_gpu = out / recipe.problem, _takes_gpu(device)
     folder.mkdir(parents=True, exist_ok=True)
-    trainer = Trainer(recipe, folder / CHECKPOINT)
+    trainer = Trainer(recipe, folder / CHECKPOINT, on_gpu)
     trainer.run(lambda share: report("policy", share))
-    encoder_file, encoder = export_encoder(trainer.network)
+    encoder_file, encoder = export_encoder(trainer.network.cpu())
     count = min(max(trainer.instances // _TRAINED_PER_TRACED, _FEWEST_TRACED), _MOST_TRACED)
     recorded = traces.record(
         recipe.problem, encoder, count, recipe.seed, lambda share: report("predictor", share)
@@ -46,6 +47,7 @@ def produce_bundle(
         "command": f"apportion train --problem {recipe.problem} {length} --seed {recipe.seed}",
         "objective": type(recipe.objective).__name__.upper(),
         "recipe": asdict(recipe),
+        "device": "cuda" if on_gpu else "cpu",
         "steps": trainer.steps,
         "instances": trainer.instances,
         "seconds": round(trainer.seconds, 1),
@@ -58,13 +60,22 @@ def produce_bundle(
     return card
 
 
+def _takes_gpu(device: str) -> bool:
+    try:
+        return device != "cpu" and bool(find_gpu())
+    except DeviceError as error:
+        if device == "cuda":
+            raise TrainingError(f"--device cuda: {error}") from None
+        return False
+
+
 def _validate(problem: str, encoder: Encoder) -> dict[str, float]:
     """Plain rollouts on the same generated instances for every run, so that cards compare."""
     rng, objectives = np.random.default_rng([0, 0, 1]), []
     for key in range(_VALIDATION_INSTANCES):
         instance = GENERATORS[problem](rng, _VALIDATION_STOPS)
         kind, work = (
-            PROBLEMS[type(instance)],
+            PROBLEMS[problem],
             Work(Method.POLICY, key, _VALIDATION_ROLLOUTS, probe=True),
         )
         outcome = kind.spend(kind.prepare(instance, encoder), None, work, threading.Event())

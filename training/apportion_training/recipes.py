@@ -39,4 +39,13 @@ RECIPES = {
         learning_rate=0.003,
         rollouts=40,
     ),
+    **{
+        problem: Recipe(problem, objective, width, layers, learning_rate=0.006, batch_stops=600)
+        for problem, objective, width, layers in (
+            ("prize_collecting", Rwpo(alpha=0.045, gap_weight=0.4, leader=16), 16, 2),
+            ("stochastic_prize_collecting", Rwpo(alpha=0.045, gap_weight=0.4, leader=16), 16, 2),
+            ("vehicle_routing", Rwpo(alpha=0.04, gap_weight=0.5, leader=16), 24, 2),
+            ("knapsack", Rwpo(alpha=0.065, gap_weight=0.4, leader=16), 8, 1),
+        )
+    },
 }

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion.instances import Floats
 from apportion.messages import Method
+from apportion.places import Floats
 from apportion_models.bundle import Encoder
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.gain import FLOOR, HORIZON, predictor_input
 from apportion_models.problem import Work
-from apportion_models.routing import PROBLEMS
 from apportion_server.allocator import FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES
 from apportion_training.generators import random_batch
 
@@ -37,7 +37,7 @@ def record(
     rng, rows = np.random.default_rng([seed, _STREAM]), []
     for done in range(count):
         (instance,) = random_batch(problem, rng, 1, _SIZES)
-        kind = PROBLEMS[type(instance)]
+        kind = PROBLEMS[problem]
         prepared, stops = kind.prepare(instance, encoder), np.array([kind.size(instance)])
         size = min(
             int(rng.integers(FEWEST_PROBE_SAMPLES, 2 * MOST_PROBE_SAMPLES)), MOST_PROBE_SAMPLES

@@ -14,7 +14,7 @@ from apportion_training.generators import random_batch
 from apportion_training.muon import Muon
 from apportion_training.network import Network
 from apportion_training.recipes import Recipe, TrainingError
-from apportion_training.sampling import sample_groups
+from apportion_training.sampling import draw_on_cpu, draw_on_gpu, sample_groups
 
 CHECKPOINT_FORMAT = 1
 _CHECKPOINT_SECONDS = 20
@@ -25,12 +25,15 @@ _DECAY_SHARE = 0.7  # The rate falls linearly over this last share of the run.
 class Trainer:
     """Trains a policy by `recipe`, and resumes from `checkpoint` if that file exists."""
 
-    def __init__(self, recipe: Recipe, checkpoint: Path) -> None:
+    def __init__(self, recipe: Recipe, checkpoint: Path, on_gpu: bool = False) -> None:
         # On tensors this small, more threads gain nothing, and crawl when a core is busy.
         torch.set_num_threads(1)
         torch.manual_seed(recipe.seed)
         self.recipe = recipe
         self.network = Network(recipe.width, recipe.layers)
+        if on_gpu and torch.cuda.is_available():  # A CPU build of torch still leaves the rollouts.
+            self.network.cuda()
+        self._draw = draw_on_gpu if on_gpu else draw_on_cpu
         self.steps, self.instances, self.seconds = 0, 0, 0.0
         self._checkpoint, self._is_warm = checkpoint, False
         weights, rate = list(self.network.parameters()), recipe.learning_rate
@@ -61,7 +64,9 @@ class Trainer:
         recipe, started = self.recipe, time.perf_counter()
         rng = np.random.default_rng([recipe.seed, self.steps])
         batch = random_batch(recipe.problem, rng, recipe.batch_stops, recipe.sizes)
-        groups = sample_groups(self.network, [survey(each) for each in batch], recipe.rollouts, rng)
+        groups = sample_groups(
+            self.network, [survey(each) for each in batch], recipe.rollouts, rng, self._draw
+        )
         self.network.zero_grad()
         torch.autograd.backward(recipe.objective(groups))
         # The limit is below any real gradient, so every batch weighs the same.
@@ -92,7 +97,7 @@ class Trainer:
 
     def _restore(self) -> None:
         try:
-            state = torch.load(self._checkpoint, weights_only=True)
+            state = torch.load(self._checkpoint, "cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             raise TrainingError(f"{self._checkpoint} is damaged; delete it to start anew") from None
         if state["format"] != CHECKPOINT_FORMAT:

@@ -14,6 +14,15 @@ class CannotRun(click.ClickException):
     exit_code = 2
 
 
+def device_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        default=default,
+        help="Where rollouts run; auto takes a GPU if there is a usable one.",
+    )
+
+
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option(
@@ -21,12 +30,7 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.Path(exists=True, file_okay=False, path_type=Path),
             help="A bundle, or a folder of bundles, to use in place of the shipped ones.",
         ),
-        click.option(
-            "--device",
-            type=click.Choice(["auto", "cpu", "cuda"]),
-            default="auto",
-            help="Where to sample. This version samples on the CPU only.",
-        ),
+        device_option("auto"),
         click.option(
             "--workers", type=click.IntRange(min=1), help="Threads; one a core by default."
         ),
@@ -36,16 +40,15 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def start_solver(workers: int | None, device: str, models: Path | None) -> "Solver":
-    if device == "cuda":
-        raise CannotRun("--device cuda: this version samples on the CPU only")
-
     from apportion_models.bundle import BundleError
     from apportion_models.kernels.jit import is_cached
-    from apportion_server import Solver
+    from apportion_server import DeviceError, Solver
 
     if not is_cached():
-        click.echo("Compiling the kernels. This takes a minute or two, once.", err=True)
+        click.echo("Compiling the kernels. This takes about two minutes, once.", err=True)
     try:
-        return Solver(workers=workers, models=models)
+        return Solver(workers=workers, device=device, models=models)
     except BundleError as error:
         raise CannotRun(str(error)) from None
+    except DeviceError as error:
+        raise CannotRun(f"--device cuda: {error}") from None

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from apportion import Instance, Request, Response, Result, Status, wire
+from apportion import Instance, Knapsack, Request, Response, Result, Status, wire
 from apportion.instances import Malformed
 
 
@@ -24,7 +24,7 @@ def print_json(response: Response) -> None:
 
 def print_table(request: Request, response: Response) -> None:
     words = (Column(name, overflow="fold") for name in ("instance", "problem", "status"))
-    numbers = ("stops", "visited", "objective", "samples")
+    numbers = ("stops or items", "used", "routes", "objective", "samples")
     table = Table(
         *words, *(Column(name, justify="right", no_wrap=True) for name in numbers), box=box.SIMPLE
     )
@@ -42,7 +42,8 @@ def print_table(request: Request, response: Response) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else 200
     console.print(table)
-    notes.append(f"{response.samples_used:,} samples in {response.elapsed:.3f} s.")
+    on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
+    notes.append(f"{response.samples_used:,} samples{on_gpu} in {response.elapsed:.3f} s.")
     click.echo("\n".join([*notes, f"Gain over an even split: {gain}."]))
 
 
@@ -50,11 +51,13 @@ def _cells(instance: Instance, result: Result) -> list[str]:
     status = result.status.name.lower().replace("_", " ")
     if isinstance(instance, Malformed):
         return ["", status]
-    cells = [type(instance).__name__.lower(), status, f"{len(instance.places):,}"]
+    size = len(instance.weights if isinstance(instance, Knapsack) else instance.places)
+    cells = [instance.problem.replace("_", " "), status, f"{size:,}"]
     if result.status != Status.SOLVED:
-        return [*cells, "", "", f"{result.samples_used:,}"]
-    visited = len({stop for route in result.routes for stop in route.stops})
-    return [*cells, f"{visited:,}", f"{result.objective:,.10g}", f"{result.samples_used:,}"]
+        return [*cells, "", "", "", f"{result.samples_used:,}"]
+    used = len({*result.items, *(stop for route in result.routes for stop in route.stops)})
+    cells += [f"{used:,}", f"{len(result.routes) or ''}"]
+    return [*cells, f"{result.objective:,.10g}", f"{result.samples_used:,}"]
 
 
 def _printable(text: str) -> str:

@@ -6,11 +6,16 @@ from pathlib import Path
 
 import click
 
-from apportion_cli.options import CannotRun
+from apportion_cli.options import CannotRun, device_option
+
+_PROBLEMS = (
+    *("tsp", "orienteering", "prize_collecting", "stochastic_prize_collecting"),
+    *("vehicle_routing", "knapsack"),
+)
 
 
 @click.command()
-@click.option("--problem", type=click.Choice(["tsp", "orienteering"]), required=True)
+@click.option("--problem", type=click.Choice(_PROBLEMS), required=True)
 @click.option("--minutes", type=float, default=10.0, help="Of policy training, over all runs.")
 @click.option("--steps", type=click.IntRange(min=1), help="Train for this many steps instead.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0)
@@ -20,8 +25,11 @@ from apportion_cli.options import CannotRun
     required=True,
     help="The folder for the bundle, which then works as --models.",
 )
-def train(problem: str, minutes: float, steps: int | None, seed: int, out: Path) -> None:
-    """Train a policy and its gain predictor on one core, and write them as a bundle.
+@device_option("cpu")
+def train(
+    problem: str, minutes: float, steps: int | None, seed: int, out: Path, device: str
+) -> None:
+    """Train a policy and its gain predictor, and write them as a bundle.
 
     The same command resumes an interrupted run from its last checkpoint.
     """
@@ -41,7 +49,10 @@ def train(problem: str, minutes: float, steps: int | None, seed: int, out: Path)
         stages = {name: bars.add_task(name, total=1) for name in ("policy", "predictor")}
         try:
             card = produce_bundle(
-                recipe, out, lambda stage, share: bars.update(stages[stage], completed=share)
+                recipe,
+                out,
+                lambda stage, share: bars.update(stages[stage], completed=share),
+                device,
             )
         except (TrainingError, OSError) as error:
             raise CannotRun(str(error)) from None

@@ -2,18 +2,29 @@
 
 from apportion.client import Client, ServerError
 from apportion.files import read_instance, read_request
-from apportion.instances import Instance, LatLng, Matrix, Orienteering, Points, Rounding, Tsp
+from apportion.instances import (
+    Instance,
+    Knapsack,
+    Orienteering,
+    PrizeCollecting,
+    StochasticPrizeCollecting,
+    Tsp,
+    VehicleRouting,
+)
 from apportion.messages import (
     Allocation,
     Gain,
     InvalidRequestError,
     Method,
+    Reason,
     Request,
     Response,
     Result,
     Route,
+    Skipped,
     Status,
 )
+from apportion.places import LatLng, Matrix, Points, Rounding
 from apportion.text import FileError
 
 __all__ = [
@@ -23,19 +34,25 @@ __all__ = [
     "Gain",
     "Instance",
     "InvalidRequestError",
+    "Knapsack",
     "LatLng",
     "Matrix",
     "Method",
     "Orienteering",
     "Points",
+    "PrizeCollecting",
+    "Reason",
     "Request",
     "Response",
     "Result",
     "Rounding",
     "Route",
     "ServerError",
+    "Skipped",
     "Status",
+    "StochasticPrizeCollecting",
     "Tsp",
+    "VehicleRouting",
     "read_instance",
     "read_request",
 ]

@@ -7,15 +7,15 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from apportion import wire
-from apportion.instances import Instance, Orienteering, Tsp
+from apportion.instances import Instance, Routing
 from apportion.messages import Request
 from apportion.text import FileError, read_text
 from apportion.tsplib import read_tsplib
 from apportion.v1 import solver_pb2 as pb
 
 
-def read_instance(path: str | Path) -> Tsp | Orienteering:
-    """Read a TSPLIB, ATSP or OPLib file. The instance's id is the file's name, less its suffix."""
+def read_instance(path: str | Path) -> Routing:
+    """Read a TSPLIB, OPLib or VRPLIB file. Its name, less the suffix, is the instance's id."""
     return read_tsplib(Path(path))
 
 

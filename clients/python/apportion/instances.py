@@ -1,101 +1,171 @@
-"""Instances as callers build them. Stop 0 is the depot, and per-stop arrays include it.
+"""Instances as callers build them. `protos/apportion/v1/solver.proto` documents each field.
 
-Builders only fix the shape of an array. The solver judges the values, so that a bad instance gets
-its own status and the rest of its batch is solved.
+Stop 0 is the depot, and per-stop arrays include it. Builders only fix the shape of an array. The
+solver judges the values, so that a bad instance gets its own status and the rest of its batch is
+solved.
 """
 
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import IntEnum
+from typing import ClassVar, TypedDict, Unpack
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-
-
-class Rounding(IntEnum):
-    """How the distance between two points is measured: plainly, or by one of TSPLIB's rules."""
-
-    NONE = 0
-    NEAREST = 1
-    CEILING = 2
-    ATT = 3
-    GEO = 4
+from apportion.places import Places, as_places, vector
 
 
-def _vector(name: str, values: ArrayLike) -> Floats:
-    array = np.asarray(values, dtype=np.float64, order="C")
-    if array.ndim != 1:
-        raise ValueError(f"{name} has shape {array.shape}; it must hold one number per stop")
-    return array
+class Options(TypedDict, total=False):
+    """The keywords that every routing problem takes."""
+
+    id: str
+    open: bool
+    """End at any stop."""
+    end: int
+    """End at this stop; the depot by default."""
+    stop_ids: Iterable[str]
+    initial_routes: Iterable[Iterable[int]]
+    """The stops of a solution that the answer is never worse than."""
 
 
-class Points:
-    """Stops in the plane."""
-
-    def __init__(self, x: ArrayLike, y: ArrayLike, rounding: Rounding = Rounding.NONE) -> None:
-        self.x = _vector("x", x)
-        self.y = _vector("y", y)
-        self.rounding = rounding
-
-    def __len__(self) -> int:
-        return len(self.x)
+def _stops(stops: Iterable[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, stops))
 
 
-class LatLng:
-    """Stops on the Earth, in degrees. Distances are great-circle metres."""
-
-    def __init__(self, latitude: ArrayLike, longitude: ArrayLike) -> None:
-        self.latitude = _vector("latitude", latitude)
-        self.longitude = _vector("longitude", longitude)
-
-    def __len__(self) -> int:
-        return len(self.latitude)
-
-
-class Matrix:
-    """`values[i, j]` is the distance from i to j, or infinity where there is no road."""
-
-    def __init__(self, values: ArrayLike) -> None:
-        self.values = np.asarray(values, dtype=np.float64, order="C")
-        if self.values.ndim != 2 or self.values.shape[0] != self.values.shape[1]:
-            raise ValueError(f"matrix has shape {self.values.shape}; it must be square")
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-
-Places = Points | LatLng | Matrix
-
-
-def _places(places: Places | ArrayLike) -> Places:
-    if isinstance(places, Places):
-        return places
-    array = np.asarray(places, dtype=np.float64)
-    if array.ndim != 2 or array.shape[1] != 2:
-        raise ValueError(
-            f"places has shape {array.shape}; give (stops, 2) points, or a Points, LatLng or Matrix"
-        )
-    return Points(array[:, 0], array[:, 1])
-
-
-class Tsp:
-    """Visit every stop once and return to the depot, by the shortest route."""
-
-    def __init__(self, places: Places | ArrayLike, *, id: str = "") -> None:
-        self.places = _places(places)
-        self.id = id
-
-
-class Orienteering:
-    """Collect the most prize on a route from the depot and back, at most `max_length` long."""
+class Routing:
+    problem: ClassVar[str]
+    """Its field in the proto, and the name of its bundle."""
+    required_stops: tuple[int, ...] = ()
 
     def __init__(
-        self, places: Places | ArrayLike, prizes: ArrayLike, max_length: float, *, id: str = ""
+        self,
+        places: Places | ArrayLike,
+        *,
+        id: str = "",
+        open: bool = False,
+        end: int = 0,
+        stop_ids: Iterable[str] = (),
+        initial_routes: Iterable[Iterable[int]] = (),
     ) -> None:
-        self.places = _places(places)
-        self.prizes = _vector("prizes", prizes)
+        self.places = as_places(places)
+        self.id, self.open, self.end = id, bool(open), operator.index(end)
+        self.stop_ids = tuple(map(str, stop_ids))
+        self.initial_routes = tuple(map(_stops, initial_routes))
+
+
+class Tsp(Routing):
+    """Visit every stop once, by the shortest route."""
+
+    problem = "tsp"
+
+
+class Orienteering(Routing):
+    """Collect the most prize on a route that is at most `max_length` long."""
+
+    problem = "orienteering"
+
+    def __init__(
+        self,
+        places: Places | ArrayLike,
+        prizes: ArrayLike,
+        max_length: float,
+        *,
+        required_stops: Iterable[int] = (),
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(places, **options)
+        self.prizes = vector("prizes", prizes)
         self.max_length = float(max_length)
+        self.required_stops = _stops(required_stops)
+
+
+class PrizeCollecting(Routing):
+    """Collect `min_prize` at the least length plus penalties of the skipped stops."""
+
+    problem = "prize_collecting"
+
+    def __init__(
+        self,
+        places: Places | ArrayLike,
+        prizes: ArrayLike,
+        penalties: ArrayLike,
+        min_prize: float,
+        *,
+        required_stops: Iterable[int] = (),
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(places, **options)
+        self.prizes = vector("prizes", prizes)
+        self.penalties = vector("penalties", penalties)
+        self.min_prize = float(min_prize)
+        self.required_stops = _stops(required_stops)
+
+
+class StochasticPrizeCollecting(PrizeCollecting):
+    """Plan the rest of a route whose prizes are known only on arrival. `prizes` are their means."""
+
+    problem = "stochastic_prize_collecting"
+
+    def __init__(
+        self,
+        places: Places | ArrayLike,
+        prizes: ArrayLike,
+        penalties: ArrayLike,
+        min_prize: float,
+        *,
+        prize_deviations: ArrayLike,
+        visited_stops: Iterable[int] = (),
+        collected_prize: float = 0.0,
+        required_stops: Iterable[int] = (),
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(
+            places, prizes, penalties, min_prize, required_stops=required_stops, **options
+        )
+        self.prize_deviations = vector("prize_deviations", prize_deviations)
+        self.visited_stops = _stops(visited_stops)
+        self.collected_prize = float(collected_prize)
+
+
+class VehicleRouting(Routing):
+    """Serve every stop with vehicles of one capacity, at the least total length."""
+
+    problem = "vehicle_routing"
+
+    def __init__(
+        self,
+        places: Places | ArrayLike,
+        demands: ArrayLike,
+        capacity: float,
+        *,
+        max_vehicles: int | None = None,
+        max_length: float | None = None,
+        service_times: ArrayLike = (),
+        window_starts: ArrayLike = (),
+        window_ends: ArrayLike = (),
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(places, **options)
+        self.demands = vector("demands", demands)
+        self.capacity = float(capacity)
+        self.max_vehicles = None if max_vehicles is None else operator.index(max_vehicles)
+        self.max_length = None if max_length is None else float(max_length)
+        self.service_times = vector("service_times", service_times)
+        self.window_starts = vector("window_starts", window_starts)
+        self.window_ends = vector("window_ends", window_ends)
+
+
+class Knapsack:
+    """Choose the items of most value within a capacity."""
+
+    problem: ClassVar[str] = "knapsack"
+
+    def __init__(
+        self, weights: ArrayLike, values: ArrayLike, capacity: float, *, id: str = ""
+    ) -> None:
+        self.weights = vector("weights", weights)
+        self.values = vector("values", values)
+        self.capacity = float(capacity)
         self.id = id
 
 
@@ -109,4 +179,5 @@ class Malformed:
     """The serialised message, so that it can be passed on to a server unchanged."""
 
 
-Instance = Tsp | Orienteering | Malformed
+Instance = Routing | Knapsack | Malformed
+KINDS = (Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting, Knapsack)

@@ -33,6 +33,12 @@ class Status(IntEnum):
     NOT_FOUND = 4
 
 
+class Reason(IntEnum):
+    UNREACHABLE = 1
+    NO_ROOM = 2
+    NOT_WORTH_IT = 3
+
+
 DEFAULT_METHOD = Method.SEARCH
 
 
@@ -87,6 +93,16 @@ class Route:
     stops: tuple[int, ...]
     """In driving order, start and end included."""
     length: float
+    load: float = 0.0
+    arrival_times: tuple[float, ...] = ()
+    stop_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: Reason
+    stops: tuple[int, ...]
+    stop_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -98,6 +114,9 @@ class Result:
     routes: tuple[Route, ...] = ()
     rollouts: int = 0
     search_samples: int = 0
+    items: tuple[int, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    reserve_stops: tuple[int, ...] = ()
 
     @property
     def samples_used(self) -> int:
@@ -118,6 +137,8 @@ class Response:
     elapsed: float
     """In seconds."""
     gain: Gain
+    device: str = "cpu"
+    gpu_rollouts: int = 0
 
     @property
     def samples_used(self) -> int:

@@ -1,10 +1,11 @@
-"""Reads TSPLIB's symmetric and asymmetric tours, and OPLib's orienteering instances."""
+"""Reads the TSPLIB family: symmetric and asymmetric tours, OPLib's orienteering, and VRPLIB."""
 
 from pathlib import Path
 
 import numpy as np
 
-from apportion.instances import Matrix, Orienteering, Places, Points, Rounding, Tsp
+from apportion.instances import Orienteering, Routing, Tsp, VehicleRouting
+from apportion.places import Matrix, Places, Points, Rounding
 from apportion.tsplib_syntax import Document
 
 _ROUNDINGS = {
@@ -29,24 +30,58 @@ _TOUR_KEYS = {
     *("NODE_COORD_TYPE", "NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DEPOT_SECTION"),
     *("DISPLAY_DATA_TYPE", "DISPLAY_DATA_SECTION"),
 }
+_FLEET_KEYS = _TOUR_KEYS | {
+    *("CAPACITY", "VEHICLES", "DISTANCE", "SERVICE_TIME"),
+    *("DEMAND_SECTION", "SERVICE_TIME_SECTION", "TIME_WINDOW_SECTION"),
+}
 _KEYS = {
     "TSP": _TOUR_KEYS,
     "ATSP": _TOUR_KEYS,
     "OP": _TOUR_KEYS | {"COST_LIMIT", "NODE_SCORE_SECTION", "TSPSOL"},
+    **dict.fromkeys(("CVRP", "ACVRP", "DCVRP", "VRPTW", "CVRPTW"), _FLEET_KEYS),
 }
 
 
-def read_tsplib(path: Path) -> Tsp | Orienteering:
+def read_tsplib(path: Path) -> Routing:
     document = Document(path)
-    kind = _problem(document)
-    n = document.number("DIMENSION")
-    if not (n.is_integer() and n >= 1):
-        raise document.error("DIMENSION", f"is {n:g}; it must be a whole number, at least 1")
-    places = _places(document, int(n))
+    kind, n = _problem(document), document.count("DIMENSION")
+    places = _places(document, n)
+    if "VRP" in kind:
+        return _fleet(document, places)
     if kind != "OP":
         return Tsp(places, id=path.stem)
-    prizes = document.table("NODE_SCORE_SECTION", int(n), 1)[:, 0]
+    prizes = document.table("NODE_SCORE_SECTION", n, 1)[:, 0]
     return Orienteering(places, prizes, document.number("COST_LIMIT"), id=path.stem)
+
+
+def _fleet(document: Document, places: Places) -> VehicleRouting:
+    n, keys = len(places), document.entries
+    service, windows, max_length = np.empty(0), np.empty((0, 2)), None
+    if "SERVICE_TIME_SECTION" in keys:
+        if "SERVICE_TIME" in keys:
+            raise document.error("SERVICE_TIME", "cannot be given with a SERVICE_TIME_SECTION")
+        service = document.table("SERVICE_TIME_SECTION", n, 1)[:, 0]
+    elif "SERVICE_TIME" in keys:
+        service = np.array([0, *[document.number("SERVICE_TIME")] * (n - 1)])
+    if "TIME_WINDOW_SECTION" in keys or "TW" in document.word("TYPE"):
+        windows = document.table("TIME_WINDOW_SECTION", n, 2)
+    if "DISTANCE" in keys and not service.any():
+        max_length = document.number("DISTANCE")
+    elif "DISTANCE" in keys:  # By the format's convention, service then counts toward the limit.
+        if len(windows):
+            raise document.error("DISTANCE", "is not supported with both service times and windows")
+        windows = np.full((n, 2), [0, document.number("DISTANCE")])
+    return VehicleRouting(
+        places,
+        document.table("DEMAND_SECTION", n, 1)[:, 0],
+        document.number("CAPACITY"),
+        max_vehicles=document.count("VEHICLES") if "VEHICLES" in keys else None,
+        max_length=max_length,
+        service_times=service,
+        window_starts=windows[:, 0],
+        window_ends=windows[:, 1],
+        id=document.path.stem,
+    )
 
 
 def _problem(document: Document) -> str:

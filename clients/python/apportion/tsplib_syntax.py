@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from apportion.instances import Floats
+from apportion.places import Floats
 from apportion.text import FileError, read_text
 
 _SECTION = re.compile(r"([A-Z_]+_SECTION)\b\s*:?(.*)", re.IGNORECASE)
@@ -73,6 +73,12 @@ class Document:
             return float(entry.value)
         except ValueError:
             raise self.error(key, f"is {entry.value!r}; it must be a number") from None
+
+    def count(self, key: str) -> int:
+        number = self.number(key)
+        if not (number.is_integer() and number >= 1):
+            raise self.error(key, f"is {number:g}; it must be a whole number, at least 1")
+        return int(number)
 
     def numbers(self, key: str) -> Floats:
         """All the numbers of a section, however they are spread over lines."""

@@ -5,28 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from apportion.instances import (
-    Instance,
-    LatLng,
-    Malformed,
-    Matrix,
-    Orienteering,
-    Places,
-    Points,
-    Rounding,
-    Tsp,
-)
+from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing
 from apportion.messages import (
     Allocation,
     Gain,
     InvalidRequestError,
     Method,
+    Reason,
     Request,
     Response,
     Result,
     Route,
+    Skipped,
     Status,
 )
+from apportion.places import LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
 
 MAX_MESSAGE_BYTES = 512 * 2**20
@@ -34,6 +27,8 @@ MESSAGE_LIMITS = (
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
 )
+_KINDS: dict[str, Any] = {kind.problem: kind for kind in KINDS}
+_MAY_BE_UNSET = {("vehicle_routing", "max_vehicles"), ("vehicle_routing", "max_length")}
 
 
 def encode_request(request: Request) -> pb.SolveRequest:
@@ -46,20 +41,32 @@ def encode_request(request: Request) -> pb.SolveRequest:
     )
     if request.time_limit is not None:
         message.time_limit.FromNanoseconds(math.ceil(request.time_limit * 1e9))
-    for instance in request.instances:
-        _encode_instance(instance, message.instances.add(id=instance.id))
+    for index, instance in enumerate(request.instances):
+        try:
+            _encode_instance(instance, message.instances.add(id=instance.id))
+        except ValueError as error:  # Such as a stop that is beyond 32 bits.
+            raise InvalidRequestError(f"instances[{index}] cannot be sent: {error}") from None
     return message
 
 
 def _encode_instance(instance: Instance, message: pb.Instance) -> None:
-    if isinstance(instance, Tsp):
-        _encode_places(instance.places, message.tsp.places)
-    elif isinstance(instance, Orienteering):
-        _encode_places(instance.places, message.orienteering.places)
-        message.orienteering.prizes.extend(instance.prizes)
-        message.orienteering.max_length = instance.max_length
-    else:
+    """An instance's attributes have the names of its message's fields."""
+    if isinstance(instance, Malformed):
         message.ParseFromString(instance.source)
+        return
+    problem = getattr(message, instance.problem)
+    problem.SetInParent()
+    for field in problem.DESCRIPTOR.fields:
+        value = getattr(instance, field.name)
+        if field.name == "places":
+            _encode_places(value, problem.places)
+        elif field.is_repeated:
+            getattr(problem, field.name).extend(value)
+        elif value is not None:
+            setattr(problem, field.name, value)
+    if isinstance(instance, Routing):
+        message.stop_ids.extend(instance.stop_ids)
+        message.initial_routes.extend(pb.Route(stops=stops) for stops in instance.initial_routes)
 
 
 def _encode_places(places: Places, message: pb.Places) -> None:
@@ -99,22 +106,33 @@ def _member(choices: Any, field: str, number: int) -> Any:
 
 
 def decode_instance(message: pb.Instance) -> Instance:
-    problem = message.WhichOneof("problem")
     try:
-        if problem == "tsp":
-            if message.tsp.open:
-                raise ValueError("open is true; open routes are not supported")
-            return Tsp(_decode_places(message.tsp.places), id=message.id)
-        if problem == "orienteering":
-            fields = message.orienteering
-            if not fields.HasField("max_length"):
-                raise ValueError("max_length is missing")
-            places = _decode_places(fields.places)
-            return Orienteering(places, fields.prizes, fields.max_length, id=message.id)
-        cause = f"{problem} is not supported" if problem else "the instance has no problem"
-        raise ValueError(f"{cause}; set tsp or orienteering")
+        return _decode_problem(message)
     except ValueError as error:
         return Malformed(message.id, str(error), message.SerializeToString())
+
+
+def _decode_problem(message: pb.Instance) -> Instance:
+    name = message.WhichOneof("problem")
+    if name is None:
+        raise ValueError(f"the instance has no problem; set one of {', '.join(_KINDS)}")
+    problem, arguments = getattr(message, name), dict[str, Any](id=message.id)
+    for field in problem.DESCRIPTOR.fields:
+        if not field.has_presence or problem.HasField(field.name):
+            arguments[field.name] = getattr(problem, field.name)
+        elif (name, field.name) not in _MAY_BE_UNSET:
+            raise ValueError(f"{field.name} is missing")
+    if name == Knapsack.problem:
+        if message.stop_ids or message.initial_routes:
+            raise ValueError("a knapsack has no stops, so it takes no stop_ids or initial_routes")
+    else:
+        arguments["places"], arguments["stop_ids"] = (
+            _decode_places(problem.places),
+            message.stop_ids,
+        )
+        arguments["initial_routes"] = [route.stops for route in message.initial_routes]
+    instance: Instance = _KINDS[name](**arguments)
+    return instance
 
 
 def _decode_places(message: pb.Places) -> Places:
@@ -134,12 +152,16 @@ def _decode_places(message: pb.Places) -> Places:
 
 
 def encode_response(response: Response) -> pb.SolveResponse:
-    message = pb.SolveResponse(samples_used=response.samples_used)
+    message = pb.SolveResponse(
+        samples_used=response.samples_used,
+        device=response.device,
+        gpu_rollouts=response.gpu_rollouts,
+    )
     message.gain.CopyFrom(pb.Gain(**vars(response.gain)))
     message.elapsed.FromMicroseconds(round(response.elapsed * 1e6))
     for result in response.results:
-        routes = [vars(route) for route in result.routes]
-        message.results.add(**vars(result) | {"routes": routes}, samples_used=result.samples_used)
+        parts = {"routes": map(vars, result.routes), "skipped": map(vars, result.skipped)}
+        message.results.add(**vars(result) | parts, samples_used=result.samples_used)
     return message
 
 
@@ -150,12 +172,21 @@ def decode_response(message: pb.SolveResponse) -> Response:
             Status(result.status),
             result.message,
             result.objective,
-            tuple(Route(tuple(route.stops), route.length) for route in result.routes),
+            tuple(
+                Route(tuple(r.stops), r.length, r.load, tuple(r.arrival_times), tuple(r.stop_ids))
+                for r in result.routes
+            ),
             result.rollouts,
             result.search_samples,
+            tuple(result.items),
+            tuple(
+                Skipped(Reason(s.reason), tuple(s.stops), tuple(s.stop_ids)) for s in result.skipped
+            ),
+            tuple(result.reserve_stops),
         )
         for result in message.results
     )
     measured = message.gain.measured_percent if message.gain.HasField("measured_percent") else None
     gain = Gain(message.gain.expected_percent, measured)
-    return Response(results, message.elapsed.ToNanoseconds() / 1e9, gain)
+    elapsed = message.elapsed.ToNanoseconds() / 1e9
+    return Response(results, elapsed, gain, message.device, message.gpu_rollouts)

@@ -16,7 +16,9 @@ import numpy as np
 
 from apportion_models.kernels.features import bearing
 from apportion_models.kernels.jit import Array, Real, vectorised
+from apportion_models.kernels.metric import ITEMS
 from apportion_models.kernels.neighbours import K
+from apportion_models.kernels.rules import CLOSES, FLEET, SELECTION, SERVICE, TOUR, service_start
 from apportion_models.kernels.walk import FAR, SLOTS, Terrain, Trail, Walk
 
 H = 16
@@ -58,25 +60,38 @@ def _in_scales(length: Real, per_scale: Real) -> Real:
 
 
 @vectorised
+def _pressure(terrain: Terrain, walk: Walk, to_home: Real) -> tuple[Real, Real, Real, Real]:
+    """The route's progress, how near its end is, how urgent the way home, and the steps left."""
+    rules, haul, per_scale = terrain.rules, walk.haul, _ONE / terrain.graph.scale[walk.stop]
+    if rules.kind == TOUR:
+        n: Real = np.float32(len(terrain.graph.sketch))
+        left = n - np.float32(walk.visited)
+        urgency = to_home / (to_home + left / math.sqrt(n))
+        return _ONE - left / n, _LAST_STOPS / (_LAST_STOPS + left), urgency, _HUGE
+    home = _in_scales(rules.home[walk.stop], per_scale)
+    if rules.kind == SELECTION:
+        room = _in_scales(rules.limit - haul.length, per_scale) + _TINY
+        slack = max(room - home, _TINY)
+        progress = _ONE - room / (room + _in_scales(haul.length, per_scale))
+        return progress, _FOUR / (_FOUR + slack), _ONE - slack / room, slack
+    left = max(_in_scales(rules.bound - haul.load, rules.per_load), -_HUGE)
+    slack, done = max(left, _ZERO) + _TINY, _in_scales(haul.load, rules.per_load)
+    ending = _ONE - left / (_FOUR + abs(left))
+    return done / (done + slack), ending, home / (home + slack + _ONE), slack
+
+
+@vectorised
 def _observe(terrain: Terrain, trail: Trail, walk: Walk, count: int, live: Array) -> None:
-    rules, sketch, i, start = terrain.rules, terrain.graph.sketch, walk.stop, trail.order[0]
+    rules, sketch, i = terrain.rules, terrain.graph.sketch, walk.stop
+    end = np.uint32(rules.goal) if rules.goal > 0 else trail.order[0]
     here_x, here_y, per_scale = sketch[i, 0], sketch[i, 1], _ONE / terrain.graph.scale[i]
     previous, per_worth = trail.order[max(walk.visited - 2, 0)], _ONE / max(walk.worth_left, _TINY)
     head_x, head_y, _ = bearing(here_x - sketch[previous, 0], here_y - sketch[previous, 1])
-    home_x, home_y, to_home = bearing(sketch[start, 0] - here_x, sketch[start, 1] - here_y)
+    home_x, home_y, to_home = bearing(sketch[end, 0] - here_x, sketch[end, 1] - here_y)
     rest_x, rest_y, to_rest = bearing(
         walk.moment_x * per_worth - here_x, walk.moment_y * per_worth - here_y
     )
-    if rules.visit_all:
-        n: Real = np.float32(len(sketch))
-        left, slack = n - np.float32(walk.visited), _HUGE
-        progress, ending = _ONE - left / n, _LAST_STOPS / (_LAST_STOPS + left)
-        urgency = to_home / (to_home + left / math.sqrt(n))
-    else:
-        room = _in_scales(rules.limit - walk.length, per_scale) + _TINY
-        slack = max(room - _in_scales(rules.home[i], per_scale), _TINY)
-        progress = _ONE - room / (room + _in_scales(walk.length, per_scale))
-        ending, urgency = _FOUR / (_FOUR + slack), _ONE - slack / room
+    progress, ending, urgency, slack = _pressure(terrain, walk, to_home)
     live[STEP_START] = _FOUR * progress - _TWO
     live[STEP_START + 1] = _FOUR * ending - _ONE
     live[STEP_START + 2] = _FOUR * urgency - _ONE
@@ -93,13 +108,36 @@ def _observe(terrain: Terrain, trail: Trail, walk: Walk, count: int, live: Array
         live[row + 2], live[row + 3] = x * home_x + y * home_y, x * home_y - y * home_x
         live[row + 4], live[row + 5] = x * rest_x + y * rest_y, x * rest_y - y * rest_x
         live[row + 6] = x * head_x + y * head_y
-        if rules.visit_all:  # How near the start the candidate is: such stops are needed last.
-            away_x, away_y = sketch[j, 0] - sketch[start, 0], sketch[j, 1] - sketch[start, 1]
+        if rules.kind == TOUR:  # How near the end the candidate is: such stops are needed last.
+            away_x, away_y = sketch[j, 0] - sketch[end, 0], sketch[j, 1] - sketch[end, 1]
             away = (away_x * away_x + away_y * away_y) * np.float32(len(sketch))
             live[row + 7] = _TWO * _LAST_STOPS / (_LAST_STOPS + away)
+        elif rules.kind == FLEET:
+            _observe_service(terrain, walk, j, trail.lengths[c], slack, live[row:])
+        elif terrain.metric.kind == ITEMS:  # An item is as far as its place down the shelf.
+            rank = np.float32(trail.slots[c])
+            live[row], live[row + 2] = _FOUR * rank / (_ONE + rank) - _ONE, live[row]
+            live[row + 7] = _TWO * min(length / slack, _ONE)
         else:  # The share of the slack that the candidate would use.
             detour = length + np.float32((rules.home[j] - rules.home[i]) * per_scale)
             live[row + 7] = _TWO * min(max(detour / slack, _ZERO), _ONE)
+
+
+@vectorised
+def _observe_service(
+    terrain: Terrain, walk: Walk, j: Real, leg: Real, slack: Real, live: Array
+) -> None:
+    """The share of the vehicle's room that a candidate takes. In place of two bearings: the wait
+    for its window, and how soon that closes."""
+    rules, wait, to_closing = terrain.rules, _ZERO, _HUGE
+    live[7] = _TWO * min(_in_scales(rules.loads[j], rules.per_load) / slack, _ONE)
+    if len(rules.times) and j != 0:
+        start = service_start(rules, walk.haul, walk.stop, j, leg)
+        step = terrain.graph.scale[j] + rules.times[j, SERVICE]
+        arrival = walk.haul.time + rules.times[walk.stop, SERVICE] + leg
+        wait = max(_in_scales(start - arrival, _ONE / step), _ZERO)
+        to_closing = max(_in_scales(rules.times[j, CLOSES] - start, _ONE / step), _ZERO)
+    live[3], live[5] = _FOUR * wait / (_TWO + wait), _TWO * _LAST_STOPS / (_LAST_STOPS + to_closing)
 
 
 @vectorised

@@ -1,19 +1,33 @@
-"""The encoder's input. Every feature is a bounded ratio, so units and size do not matter."""
+"""The encoder's input. Every feature is a bounded ratio, so units and size do not matter.
+
+Each problem has its own encoder, so the later features mean something else in each.
+"""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from apportion_models.kernels.jit import Array, Real, kernel, vectorised
-from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.metric import ITEMS, Metric, distance
 from apportion_models.kernels.neighbours import Graph, K
-from apportion_models.kernels.one_tree import Ascent
-from apportion_models.kernels.rules import Rules
+from apportion_models.kernels.one_tree import Ascent, value
+from apportion_models.kernels.rules import (
+    CLOSES,
+    FLEET,
+    OPENS,
+    QUOTA,
+    SELECTION,
+    SERVICE,
+    TOUR,
+    Rules,
+)
 
 STOP_FEATURES = 14
 EDGE_FEATURES = 16
 _DETOUR_NEIGHBOURS = 3
+_CORE = 8  # Items on each side of the first that does not fit.
 _TINY = np.float32(1e-20)
 _ONE = np.float32(1)
 
@@ -95,7 +109,7 @@ def _describe_trees(graph: Graph, rules: Rules, ascent: Ascent, features: Featur
         features.stops[i, 4] = _squash(3 * penalty[i] / graph.scale[i])
         features.stops[i, 6] = 3 * visits[i] - 1.5
         features.stops[i, 7] = _squash(
-            2 * (price * rules.worth[i] + 2 * penalty[i] - second[i]) / graph.scale[i]
+            2 * (value(rules, price, i) + 2 * penalty[i] - second[i]) / graph.scale[i]
         )
     for i in range(n):
         for k in range(K):
@@ -109,29 +123,87 @@ def _describe_trees(graph: Graph, rules: Rules, ascent: Ascent, features: Featur
 
 
 @kernel
-def _describe_prizes(graph: Graph, rules: Rules, features: Features) -> None:
-    n, sketch, mean_scale = len(graph.scale), graph.sketch, graph.scale.mean()
-    limit = rules.limit if rules.limit > 0 else mean_scale
-    for i in range(n):
-        home_x, home_y, _ = bearing(sketch[0, 0] - sketch[i, 0], sketch[0, 1] - sketch[i, 1])
-        density = 0.0
+def _describe_way_home(graph: Graph, rules: Rules, features: Features) -> None:
+    sketch, end, mean_scale = graph.sketch, max(rules.goal, 0), graph.scale.mean()
+    for i in range(len(sketch)):
+        home_x, home_y, _ = bearing(sketch[end, 0] - sketch[i, 0], sketch[end, 1] - sketch[i, 1])
         for k in range(K):
             j, edge = graph.neighbours[i, k], features.edges[k, i]
             if j != i:
                 x, y, _ = bearing(sketch[j, 0] - sketch[i, 0], sketch[j, 1] - sketch[i, 1])
-                rate = rules.worth[j] / (graph.lengths[i, k] / mean_scale + 0.2)
-                density += rate / K
-                edge[11] = 2 * _squash(rate) - 1.5
-                edge[14], edge[15] = x * home_x + y * home_y, x * home_y - y * home_x
                 edge[12] = _squash((rules.home[j] - rules.home[i]) / graph.scale[i])
                 edge[13] = j == 0
-        stop = features.stops[i]
+                edge[14], edge[15] = x * home_x + y * home_y, x * home_y - y * home_x
+        features.stops[i, 13] = 3 * mean_scale / (mean_scale + rules.home[i])
+
+
+@kernel
+def _describe_prizes(graph: Graph, rules: Rules, price: float, features: Features) -> None:
+    n, mean_scale = len(graph.scale), graph.scale.mean()
+    limit = rules.limit if rules.limit > 0 else mean_scale
+    if rules.kind == QUOTA:  # About the length that the quota takes.
+        limit = mean_scale * (min(max(rules.bound - rules.loads[0], 0) * rules.per_load, n) + 1)
+    for i in range(n):
+        density, stop = 0.0, features.stops[i]
+        for k in range(K):
+            j = graph.neighbours[i, k]
+            if j != i:
+                worth = (
+                    value(rules, price, j) / mean_scale if rules.kind == QUOTA else rules.worth[j]
+                )
+                rate = worth / (graph.lengths[i, k] / mean_scale + 0.2)
+                density += rate / K
+                features.edges[k, i, 11] = 2 * _squash(rate) - 1.5
         stop[8] = 3 * _squash(rules.worth[i]) - 2.25
         stop[9] = 3 * _squash(density) - 2.25
         stop[10] = 4 * min(2 * rules.home[i] / limit, 1.0) - 1.5
         stop[11] = 4 * _squash(limit / (n * mean_scale)) - 1.5
         stop[12] = _squash(30 * mean_scale / limit) - 1
-        stop[13] = 3 * mean_scale / (mean_scale + rules.home[i])
+        if rules.kind == QUOTA:
+            stop[8] = 3 * _squash(rules.loads[i] * rules.per_load) - 2.25
+            stop[12] = 3 * _squash(rules.prizes[i] / mean_scale) - 1.5
+            stop[13] = stop[13] if i else -3
+
+
+@kernel
+def _describe_service(graph: Graph, rules: Rules, features: Features) -> None:
+    n, times, mean_scale = len(graph.scale), rules.times, graph.scale.mean()
+    mean_home, room = rules.home.mean() + mean_scale, rules.bound * rules.per_load + 1e-9
+    for i in range(n):
+        stop, load = features.stops[i], rules.loads[i] * rules.per_load
+        stop[8] = 3 * _squash(load) - 2.25
+        stop[9] = 2 * _squash(rules.home[i] / (mean_scale * room)) - 1
+        stop[10] = 3 * _squash(rules.home[i] / mean_home) - 2
+        stop[11] = 2 * _squash(room / 10) - 1.5
+        stop[13] = stop[13] if i else -3
+        step = 5 * (mean_scale + times[i, SERVICE]) if len(times) else 1.0
+        for k in range(K if len(times) and i else 0):
+            j, edge = graph.neighbours[i, k], features.edges[k, i]
+            closes = min(times[i, CLOSES], 1e200), min(times[j, CLOSES], 1e200)
+            edge[11] = _squash((times[j, OPENS] - times[i, OPENS]) / step)
+            edge[13] = _squash((closes[1] - closes[0]) / step)
+            stop[12] = 3 - _squash((closes[0] - times[i, OPENS]) / step)
+
+
+@kernel
+def _describe_items(graph: Graph, rules: Rules, ascent: Ascent, features: Features) -> None:
+    """An item's margin, in `ascent.penalty`, is its value less the price of its weight."""
+    n, margins, taken = len(graph.scale), ascent.penalty, int(ascent.visits.sum())
+    unit = np.abs(margins[max(taken - _CORE, 0) : taken + _CORE]).mean() + 1e-300
+    for i in range(n):
+        stop, passed = features.stops[i], 0.0
+        stop[0], stop[1] = _squash(margins[i] / unit), _squash((i - taken) / _CORE)
+        stop[2], stop[3] = 2 * _squash(rules.worth[i]) - 1.5, 2 * ascent.visits[i] - 1
+        for k in range(K):
+            j, edge = graph.neighbours[i, k], features.edges[k, i]
+            features.neighbours[k, i] = j
+            if j != i:
+                loss = (passed + max(-margins[j], 0.0)) / unit
+                edge[0], edge[1] = 2 * _squash(loss) - 3, 2 * _squash(loss / 10) - 1
+                edge[2], edge[3] = 2 * k / K - 1, 2 * (k == 0)
+                edge[4] = _squash(margins[j] / unit)
+                edge[5] = 2 * _squash(graph.lengths[i, k] / graph.scale[i]) - 1.5
+                passed += max(margins[j], 0.0)
 
 
 @kernel
@@ -142,8 +214,26 @@ def describe(metric: Metric, graph: Graph, rules: Rules, ascent: Ascent) -> Feat
         np.zeros((K, n, EDGE_FEATURES), np.float32),
         np.empty((K, n), np.int64),
     )
+    if metric.kind == ITEMS:
+        _describe_items(graph, rules, ascent, features)
+        return features
     _describe_geometry(metric, graph, features)
     _describe_trees(graph, rules, ascent, features)
-    if not rules.visit_all:
-        _describe_prizes(graph, rules, features)
+    if rules.kind != TOUR:
+        _describe_way_home(graph, rules, features)
+    if rules.kind == FLEET:
+        _describe_service(graph, rules, features)
+    elif rules.kind in (SELECTION, QUOTA):
+        _describe_prizes(graph, rules, ascent.price, features)
     return features
+
+
+def unite(graphs: Sequence[Features]) -> Features:
+    """A batch for the encoder: the disjoint union of its instances' graphs."""
+    starts = np.cumsum([0, *(len(graph.stops) for graph in graphs)])
+    neighbours = [graph.neighbours + start for graph, start in zip(graphs, starts, strict=False)]
+    return Features(
+        np.concatenate([graph.stops for graph in graphs]),
+        np.concatenate([graph.edges for graph in graphs], axis=1),
+        np.concatenate(neighbours, axis=1),
+    )

@@ -50,11 +50,15 @@ def brief(function: Function) -> Function:
 
 
 def _compile(function: Function, nogil: bool) -> Function:
+    return cached(numba.njit, function, nogil=nogil, error_model="numpy")
+
+
+def cached(jit: Callable[..., Any], function: Function, **options: Any) -> Function:
+    """Apply one of Numba's decorators, with this package's cache folder."""
     host_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = _CACHE_FOLDER  # type: ignore[attr-defined]
     try:
-        jit = numba.njit(nogil=nogil, cache=_CACHE_FOLDER is not None, error_model="numpy")
-        return cast(Function, jit(function))
+        return cast(Function, jit(cache=_CACHE_FOLDER is not None, **options)(function))
     finally:
         numba.config.CACHE_DIR = host_folder  # type: ignore[attr-defined]
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
+from apportion_models.kernels.jit import Array, Real, brief, kernel, portable
 
-MATRIX, PLANE, NEAREST, CEILING, ATT, SPHERE, GEO = range(7)
+MATRIX, PLANE, NEAREST, CEILING, ATT, SPHERE, GEO, ITEMS = range(8)
+ENDED = 8  # Added to a kind of coordinates when the metric has an end.
 
 _HALF, _ONE, _TEN = np.float32(0.5), np.float32(1), np.float32(10)
 # Up to about 70 km, three terms of the arcsine's series are right to 2e-13, and much faster.
@@ -15,12 +16,17 @@ _SMALL_ARC, _SIXTH, _THREE_FORTIETHS = np.float32(3e-5), np.float32(1 / 6), np.f
 
 
 class Metric(NamedTuple):
+    """Every route is a ring. For one that is open, or ends elsewhere than it starts, the way back
+    to stop 0 is as long as the way to its end. For ITEMS, the way to an item is its weight."""
+
     kind: int
     coordinates: Array  # real [n, 3]; on a globe, points on the sphere of diameter one
     matrix: Array  # real [n, n], all finite; [0, 0] unless kind is MATRIX
     diameter: Real  # of the globe
     no_road: Real  # a distance this long stands for a road that is missing or of no use
     symmetric: bool
+    end: int  # the stop that stands for the route's end, or -1
+    to_end: Array  # real [n], the distances to that stop; empty if there is none
 
 
 @portable
@@ -35,10 +41,15 @@ def squared_chord(metric: Metric, i: Real, j: Real) -> Real:
 def distance(metric: Metric, i: Real, j: Real) -> Real:
     if metric.kind == MATRIX:
         return metric.matrix[i, j]
-    squared = squared_chord(metric, i, j)
-    if metric.kind == PLANE:
+    if metric.kind >= ITEMS:
+        if metric.kind == ITEMS:
+            return metric.coordinates[j, 0]
+        if (j == metric.end) | (metric.symmetric & (i == metric.end)):
+            return metric.to_end[i if j == metric.end else j]
+    squared, kind = squared_chord(metric, i, j), metric.kind & (ENDED - 1)
+    if kind == PLANE:
         return math.sqrt(squared)
-    return _ruled_distance(metric.kind, metric.diameter, squared, i == j)
+    return _ruled_distance(kind, metric.diameter, squared, i == j)
 
 
 @portable
@@ -77,22 +88,21 @@ def shortest_paths(matrix: Array, stop: Real, inward: bool | np.bool_) -> Array:
     return lengths
 
 
-@kernel
-def ways_home(metric: Metric, n: int) -> Array:
-    """The shortest way from each stop to the depot. On a matrix it may pass other stops."""
-    if metric.kind == MATRIX:
-        return shortest_paths(metric.matrix, whole(0), np.bool_(True))
-    lengths = np.empty(n)
-    for i in range(n):
-        lengths[i] = distance(metric, i, 0)
+@brief
+def distances(metric: Metric, tails: Array, heads: Array) -> Array:
+    lengths = np.empty(len(tails))
+    for index in range(len(tails)):
+        lengths[index] = distance(metric, tails[index], heads[index])
     return lengths
 
 
 @kernel
-def tabulate(metric: Metric, n: int) -> Metric:
-    """The same distances as a matrix, for coordinates."""
+def tabulate(metric: Metric, n: int) -> Array:
+    """The distances between coordinates, as a matrix."""
     matrix = np.zeros((n, n))
     for i in range(n):
         for j in range(i):
-            matrix[i, j] = matrix[j, i] = distance(metric, i, j)
-    return Metric(MATRIX, metric.coordinates, matrix, 0.0, metric.no_road, metric.symmetric)
+            matrix[i, j] = matrix[j, i] = distance(metric, j, i)
+    for i in range(len(metric.to_end)):
+        matrix[i, 0] = metric.to_end[i]
+    return matrix

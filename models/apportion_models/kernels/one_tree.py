@@ -10,7 +10,7 @@ import numpy as np
 
 from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.neighbours import Graph, K
-from apportion_models.kernels.rules import Rules
+from apportion_models.kernels.rules import QUOTA, Rules
 
 ROUNDS = 30
 """Of the ascent that the encoder is trained on."""
@@ -18,6 +18,7 @@ _FIRST_STEP, _LAST_STEP = 0.3, 0.03  # Of each stop's scale.
 _MOMENTUM = 0.3
 _MEMORY = 0.9  # The weight of a round's tree, against the next round's.
 _FIRST_PRICE, _PRICE_STEP = 0.5, 2.0
+_MUST = 1e3  # In scales: the worth of a stop that every tree must reach.
 _NO_EDGE = np.iinfo(np.int64).max
 _EDGE_BITS = 22  # An edge's weight and number share one integer, so that `min` compares both.
 _EDGE_MASK = (1 << _EDGE_BITS) - 1
@@ -30,6 +31,14 @@ class Ascent(NamedTuple):
     usage: Array  # float32 [n, K], the share of recent trees that used the edge
     visits: Array  # float32 [n], the share that reached the stop
     price: float  # the length that a mean prize is worth
+
+
+@portable
+def value(rules: Rules, price: Real, stop: Real) -> Real:
+    """The length that a visit is worth."""
+    if rules.kind == QUOTA:
+        return rules.prizes[stop] + price * rules.loads[stop] * rules.per_load
+    return price * rules.worth[stop]
 
 
 class _Edges(NamedTuple):
@@ -119,10 +128,8 @@ def _closing_edge(of_slot: Array, keys: Array, ends: Array, tree: Array, degree:
 @portable
 def _depot_edge(of_slot: Array, keys: Array, tree: Array) -> Real:
     """The depot's shortest edge outside the tree, which closes a loop through it; or -1."""
-    shortest, taken = (
-        _NO_EDGE,
-        0,
-    )  # A bit for each of the depot's own edges, which are numbered first.
+    shortest = _NO_EDGE
+    taken = 0  # A bit for each of the depot's own edges, which are numbered first.
     for place in range(len(tree)):
         taken |= 1 << min(tree[place], K)
     for edge in of_slot[0]:
@@ -174,16 +181,16 @@ def ascend(graph: Graph, rules: Rules, rounds: int) -> Ascent:
         for edge in range(len(keys)):
             weights[edge] = lengths[edge] + penalty[ends[edge, 0]] + penalty[ends[edge, 1]]
             ticks = min(weights[edge] * (_TICKS_PER_SCALE / mean_scale), _MAX_TICKS)
-            keys[edge] = whole(ticks) << _EDGE_BITS | edge
+            keys[edge] = whole(max(ticks, -_MAX_TICKS)) << _EDGE_BITS | edge
         tree = _spanning_tree(ends, keys, n)
         if rules.visit_all:
             closing = _closing_edge(of_slot, keys, ends, tree, degree)
         else:
-            closing = _depot_edge(of_slot, keys, tree)
+            closing = -1 if rules.goal else _depot_edge(of_slot, keys, tree)
+            last = whole(ends[closing, 1]) if closing >= 0 else rules.goal
             for i in range(n):
-                gains[i] = price * rules.worth[i] + 2 * penalty[i]
-            if closing >= 0:
-                gains[ends[closing, 1]] += 1e3 * mean_scale
+                gains[i] = value(rules, price, i) + 2 * penalty[i]
+                gains[i] += _MUST * mean_scale * (rules.required[i] or i == last)
             tree = _prune(ends, weights, tree, gains)
         credit, length = (1 - _MEMORY) * _MEMORY ** (rounds - 1 - turn), 0.0
         degree[:] = 0
@@ -193,16 +200,19 @@ def ascend(graph: Graph, rules: Rules, rounds: int) -> Ascent:
             degree[ends[edge, 1]] += 1
             used[edge] += credit
             length += lengths[edge]
-        step = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (turn / rounds)
+        if rules.goal and not rules.visit_all:  # The way from the end back to the start is free.
+            degree[0] += 1
+            degree[max(rules.goal, 0)] += rules.goal > 0
+        step, load = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (turn / rounds), 0.0
         for i in range(n):
             excess = min(degree[i] - 2, 2) if degree[i] else 0
             drift[i] = _MOMENTUM * drift[i] + (1 - _MOMENTUM) * excess
             penalty[i] += step * graph.scale[i] * drift[i]
             visits[i] += credit * (degree[i] > 0)
+            load += rules.loads[i] * (degree[i] > 0)
         if not rules.visit_all:
-            price *= 1 + _PRICE_STEP * step * (rules.limit - length) / (
-                rules.limit + length + 1e-300
-            )
+            wanted, got = (rules.bound, load) if rules.kind == QUOTA else (rules.limit, length)
+            price *= 1 + _PRICE_STEP * step * (wanted - got) / (wanted + got + 1e-300)
     usage = np.empty((n, K), np.float32)
     for i in range(n):
         for k in range(K):

@@ -72,8 +72,10 @@ def replay(
         walk = begin(terrain, trail, rollouts.stops[row, 0])
         for step in range(1, rollouts.steps[row]):
             count, choice = list_candidates(terrain, trail, walk), 0
-            while trail.candidates[choice] != rollouts.stops[row, step]:
+            while choice < count and trail.candidates[choice] != rollouts.stops[row, step]:
                 choice += 1
+            if choice == count:  # A GPU drew this, and in float32 it met a limit that it misses.
+                break
             if count > 1:
                 total = score(terrain, policy, trail, scores, walk, count)
                 for c in range(count):
@@ -83,4 +85,4 @@ def replay(
                         _backpropagate(
                             terrain, policy, trail, scores, walk.stop, c, slope, gradient, work
                         )
-            walk = advance(terrain, trail, walk, trail.candidates[choice], trail.lengths[choice])
+            walk = advance(terrain, trail, walk, choice)

@@ -11,10 +11,13 @@ import numpy as np
 from apportion_models.kernels.decoder import Policy
 from apportion_models.kernels.jit import Array, Real, kernel, portable
 from apportion_models.kernels.neighbours import K
-from apportion_models.kernels.rollout import Rollouts, new_rollouts, sample_into
-from apportion_models.kernels.walk import Terrain
+from apportion_models.kernels.rollout import NOT_LEFT, Rollouts, new_rollouts, sample_into
+from apportion_models.kernels.walk import SLOTS, Terrain
 
-_LIKELIHOOD_WEIGHT = 0.25
+_AFTER, _BEFORE = range(2)
+_LIKELIHOOD_WEIGHT = np.float32(0.25)
+_ZERO, _ONE = np.float32(0), np.float32(1)
+_MOST_BIAS = np.float32(30)
 
 
 class Tilting(NamedTuple):
@@ -28,42 +31,104 @@ class Tilting(NamedTuple):
 UNTILTED = Tilting(0, 0.0, 0.0, 0.0, 1.0)
 
 
-@kernel
-def tilt_weights(costs: Array, log_probabilities: Array) -> Array:
-    """softmax(z(reward) + 0.25 z(log-probability)), where z standardises within the group."""
-    weights, total = np.empty(len(costs)), 0.0
-    per_cost, per_nat = 1 / (costs.std() + 1e-300), 1 / (log_probabilities.std() + 1e-6)
-    mean_cost, mean_nats = costs.mean(), log_probabilities.mean()
-    for row in range(len(costs)):
-        reward = (mean_cost - costs[row]) * per_cost
-        likelihood = (log_probabilities[row] - mean_nats) * per_nat
-        weights[row] = math.exp(reward + _LIKELIHOOD_WEIGHT * likelihood)
-        total += weights[row]
-    for row in range(len(costs)):
-        weights[row] /= total
-    return weights
+class Tilt(NamedTuple):
+    """One chain's tilt."""
+
+    bias: Array  # float32 [n, SLOTS], added to the policy's scores
+    odds: Array  # float32 [n, SLOTS], its exponential
+    guide: Array  # uint32 [n, 2], each stop's neighbours on the guiding route, or n
+    record: Array  # real [1], the cost below which a rollout becomes the guide
 
 
 @portable
-def _pull_toward(terrain: Terrain, route: Array, pull: float, bias: Array) -> None:
-    neighbours = terrain.graph.neighbours
-    for place in range(len(route) if pull else 0):
-        i, j = route[place - 1], route[place]
-        for k in range(K):
-            bias[i, k] += pull * (neighbours[i, k] == j)
-            bias[j, k] += pull * (neighbours[j, k] == i) * terrain.metric.symmetric
+def _moments(values: Array) -> tuple[Real, Real]:
+    """The mean, and one over the standard deviation."""
+    count, first = np.float32(len(values)), values[0]
+    mean = squares = first - first
+    for index in range(len(values)):
+        mean += (values[index] - first) / count
+    for index in range(len(values)):
+        squares += (values[index] - first - mean) * (values[index] - first - mean)
+    return first + mean, _ONE / math.sqrt(squares / count) if squares > _ZERO else squares
+
+
+@portable
+def weigh(costs: Array, log_probabilities: Array, weights: Array) -> None:
+    """softmax(z(reward) + 0.25 z(log-probability)), where z standardises within the group."""
+    (mean_cost, per_cost), (mean_nats, per_nat) = _moments(costs), _moments(log_probabilities)
+    total = _ZERO
+    for row in range(len(costs)):
+        reward = np.float32((mean_cost - costs[row]) * per_cost)
+        likelihood = (log_probabilities[row] - mean_nats) * per_nat
+        weights[row] = math.exp(min(reward + _LIKELIHOOD_WEIGHT * likelihood, _MOST_BIAS))
+        total += weights[row]
+    for row in range(len(costs)):
+        weights[row] /= total
+
+
+@portable
+def follow(tilt: Tilt, stops: Array, cost: Real) -> None:
+    """Make a route the guide."""
+    for i in range(len(tilt.guide)):
+        tilt.guide[i, _AFTER] = tilt.guide[i, _BEFORE] = len(tilt.guide)
+    for place in range(len(stops)):
+        i, j = stops[place - 1 if place else len(stops) - 1], stops[place]
+        tilt.guide[i, _AFTER], tilt.guide[j, _BEFORE] = j, i
+    tilt.record[0] = cost
+
+
+@portable
+def review(how: Tilting, tilt: Tilt, out: Rollouts, first: int, last: int, pulls: Array) -> None:
+    """After a group: follow a new best route, and work out how much each rollout pulls."""
+    best = first
+    for row in range(first, last):
+        best = row if out.costs[row] < out.costs[best] else best
+    if out.costs[best] < tilt.record[0]:
+        follow(tilt, out.stops[best, : out.sizes[best]], out.costs[best])
+    weigh(out.costs[first:last], out.log_probabilities[first:last], pulls[first:last])
+    push = (how.favoured + how.sampled) / np.float32(last - first)
+    for row in range(first, last):
+        pulls[row] = how.favoured * pulls[row] - push
+
+
+@portable
+def lean(terrain: Terrain, how: Tilting, tilt: Tilt, exits: Array, pulls: Array, i: int) -> None:
+    """Move the bias of the edges that leave stop i, after a group that has been reviewed."""
+    bias, after = tilt.bias, tilt.guide[i, _AFTER]
+    before = tilt.guide[i, _BEFORE] if terrain.metric.symmetric else after
+    for k in range(K):
+        j = terrain.graph.neighbours[i, k]
+        bias[i, k] = how.decay * bias[i, k] + how.best * np.float32((j == after) | (j == before))
+    bias[i, K] *= how.decay
+    for row in range(len(pulls)):
+        if exits[row, i] != NOT_LEFT:
+            bias[i, exits[row, i]] += pulls[row]
+
+
+@portable
+def refresh(tilt: Tilt, i: int) -> None:
+    for slot in range(SLOTS):
+        bias = tilt.bias[i, slot]
+        tilt.odds[i, slot] = math.exp(bias) if bias else _ONE
+
+
+@portable
+def count_groups(how: Tilting, count: int) -> int:
+    return max(1, round(count / how.group)) if how.group else 1
+
+
+@portable
+def group_bounds(count: int, groups: int, index: int) -> tuple[int, int]:
+    return count * index // groups, count * (index + 1) // groups
 
 
 @kernel
-def _push_and_pull(out: Rollouts, first: int, last: int, how: Tilting, bias: Array) -> None:
-    for i in range(len(bias)):
-        for slot in range(bias.shape[1]):
-            bias[i, slot] *= how.decay
-    weights = tilt_weights(out.costs[first:last], out.log_probabilities[first:last])
-    for row in range(first, last):
-        pull = how.favoured * weights[row - first] - (how.favoured + how.sampled) / (last - first)
-        for step in range(1, out.sizes[row]):
-            bias[out.stops[row, step - 1], out.slots[row, step]] += pull
+def new_tilt(bias: Array, guide: Array, cost: float) -> Tilt:
+    """It changes `bias` in place. `guide` may be empty."""
+    n = len(bias)
+    tilt = Tilt(bias, np.ones(bias.shape, np.float32), np.empty((n, 2), np.uint32), np.empty(1))
+    follow(tilt, guide, cost)
+    return tilt
 
 
 @kernel
@@ -74,22 +139,21 @@ def sample_tilted(
     bias: Array,
     key: Real,
     count: int,
-    best: Array,
-    best_cost: float,
+    guide: Array,
+    cost: float,
 ) -> Rollouts:
-    """Draw `count` rollouts, and update `bias` (float32 [n, SLOTS]). `best` may be empty."""
-    out, tilt = new_rollouts(count, len(bias)), np.ones(bias.shape, np.float32)
-    groups = max(1, round(count / how.group)) if how.group else 1
+    """Draw `count` rollouts on the CPU, and update `bias`."""
+    out, pulls = new_rollouts(count, terrain.rules), np.empty(count, np.float32)
+    tilt = new_tilt(bias, guide, cost)
+    groups = count_groups(how, count)
     for index in range(groups):
-        first, last = count * index // groups, count * (index + 1) // groups
+        first, last = group_bounds(count, groups, index)
         for i in range(len(bias) if how.group else 0):
-            for slot in range(bias.shape[1]):
-                tilt[i, slot] = math.exp(bias[i, slot]) if bias[i, slot] else 1
-        sample_into(terrain, policy, tilt, key, out, first, last)
-        for row in range(first, last):
-            if out.costs[row] < best_cost:
-                best, best_cost = out.stops[row, : out.sizes[row]], out.costs[row]
+            refresh(tilt, i)
+        sample_into(terrain, policy, tilt.odds, key, out, first, last)
         if how.group:
-            _push_and_pull(out, first, last, how, bias)
-            _pull_toward(terrain, best, how.best, bias)
+            review(how, tilt, out, first, last, pulls)
+            exits, own = out.exits[first:last], pulls[first:last]
+            for i in range(len(bias)):
+                lean(terrain, how, tilt, exits, own, i)
     return out

@@ -8,11 +8,23 @@ from apportion_models.kernels.jit import Array, Real, portable, whole
 from apportion_models.kernels.metric import Metric, distance
 from apportion_models.kernels.neighbours import Graph, K, W, insert_sorted
 from apportion_models.kernels.one_tree import Ascent
-from apportion_models.kernels.rules import Rules
+from apportion_models.kernels.rules import (
+    FLEET,
+    QUOTA,
+    TOUR,
+    Haul,
+    Rules,
+    allows,
+    carry,
+    has_enough,
+    set_out,
+)
 
 FAR = K  # The slot of a candidate that is not one of the stop's K neighbours.
 SLOTS = K + 1
 _ENOUGH_CANDIDATES = 2
+_LONGEST_SCAN = W * W  # Of the unvisited stops; with more, the neighbours' neighbours come first.
+_AGENDA_WINDOW = 200
 _OFF_PLAN = np.float32(0.03)  # The weight of a stop that the 1-trees left out.
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -40,7 +52,8 @@ class Trail(NamedTuple):
 class Walk(NamedTuple):
     stop: Real
     visited: int
-    length: Real
+    haul: Haul
+    pending: int  # The place of the agenda's first unvisited stop.
     worth_left: Real  # The unvisited stops' worth, and their first moments on the sketch.
     moment_x: Real
     moment_y: Real
@@ -54,6 +67,7 @@ def _planned_worth(terrain: Terrain, stop: Real) -> Real:
 
 @portable
 def begin(terrain: Terrain, trail: Trail, start: Real) -> Walk:
+    """`start` is a uint32."""
     sketch, total, moment_x, moment_y = terrain.graph.sketch, _ZERO, _ZERO, _ZERO
     for i in range(len(sketch)):
         worth = _planned_worth(terrain, i)
@@ -61,22 +75,24 @@ def begin(terrain: Terrain, trail: Trail, start: Real) -> Walk:
         total += worth
         moment_x += worth * sketch[i, 0]
         moment_y += worth * sketch[i, 1]
-    zero = terrain.rules.home[0]
-    walk = Walk(np.uint32(start), 0, zero, total, moment_x, moment_y)
-    return advance(terrain, trail, walk, np.uint32(start), zero)
+    haul = set_out(terrain.rules, terrain.rules.spare)
+    return _visit(terrain, trail, Walk(start, 0, haul, 0, total, moment_x, moment_y), start, haul)
 
 
 @portable
-def advance(terrain: Terrain, trail: Trail, walk: Walk, stop: Real, length: Real) -> Walk:
+def _visit(terrain: Terrain, trail: Trail, walk: Walk, stop: Real, haul: Haul) -> Walk:
     displaced, place = trail.order[walk.visited], trail.place[stop]
     trail.order[place], trail.place[displaced] = displaced, place
     trail.order[walk.visited], trail.place[stop] = stop, walk.visited
     trail.unvisited[stop] = _ZERO
-    worth = _planned_worth(terrain, stop)
+    agenda, pending, worth = terrain.rules.agenda, walk.pending, _planned_worth(terrain, stop)
+    while pending < len(agenda) and trail.unvisited[agenda[pending]] == _ZERO:
+        pending += 1
     return Walk(
         stop,
         walk.visited + 1,
-        walk.length + length,
+        haul,
+        pending,
         walk.worth_left - worth,
         walk.moment_x - worth * terrain.graph.sketch[stop, 0],
         walk.moment_y - worth * terrain.graph.sketch[stop, 1],
@@ -84,23 +100,51 @@ def advance(terrain: Terrain, trail: Trail, walk: Walk, stop: Real, length: Real
 
 
 @portable
-def _fits(rules: Rules, walk: Walk, stop: Real, length: Real) -> Real:
-    return walk.length + length + rules.home[stop] <= rules.limit
+def advance(terrain: Terrain, trail: Trail, walk: Walk, choice: int) -> Walk:
+    """Go to one of the trail's candidates."""
+    stop = trail.candidates[choice]
+    haul = carry(terrain.rules, walk.haul, walk.stop, stop, trail.lengths[choice])
+    if trail.unvisited[stop] > _ZERO:
+        return _visit(terrain, trail, walk, stop, haul)
+    return Walk(
+        stop, walk.visited, haul, walk.pending, walk.worth_left, walk.moment_x, walk.moment_y
+    )
+
+
+@portable
+def _fits(terrain: Terrain, walk: Walk, stop: Real, leg: Real) -> Real:
+    """A single route keeps back enough length for the rest of its agenda."""
+    rules = terrain.rules
+    if rules.kind == TOUR:
+        return True
+    onward = rules.home[stop]
+    if walk.pending < len(rules.beyond):
+        onward = distance(terrain.metric, stop, rules.agenda[walk.pending])
+        onward += rules.beyond[walk.pending]
+    return allows(rules, walk.haul, walk.stop, stop, leg, onward)
+
+
+@portable
+def _list(trail: Trail, count: int, stop: Real, slot: int, leg: Real) -> None:
+    at = np.uint32(count)
+    trail.candidates[at], trail.slots[at], trail.lengths[at] = stop, slot, leg
 
 
 @portable
 def _consider(terrain: Terrain, trail: Trail, walk: Walk, k: int, count: int) -> Real:
     """Write first and count after, since a branch here would be mispredicted half the time."""
-    j, length = terrain.graph.neighbours[walk.stop, k], terrain.graph.lengths[walk.stop, k]
-    at = np.uint32(count)
-    trail.candidates[at], trail.slots[at], trail.lengths[at] = j, min(k, FAR), length
-    fits = terrain.rules.visit_all or _fits(terrain.rules, walk, j, length)
-    return count + ((trail.unvisited[j] > _ZERO) & fits)
+    j, leg = terrain.graph.neighbours[walk.stop, k], terrain.graph.lengths[walk.stop, k]
+    _list(trail, count, j, min(k, FAR), leg)
+    return count + ((trail.unvisited[j] > _ZERO) & _fits(terrain, walk, j, leg))
 
 
 @portable
 def list_candidates(terrain: Terrain, trail: Trail, walk: Walk) -> int:
     """Fill the trail's candidates, nearest first within each tier, and count them."""
+    if walk.visited == len(trail.order):
+        return whole(0)
+    if terrain.rules.kind == FLEET and walk.stop == 0:
+        return _list_first_stops(terrain, trail, walk)
     count = whole(0)
     for k in range(K):
         count = _consider(terrain, trail, walk, k, count)
@@ -108,43 +152,74 @@ def list_candidates(terrain: Terrain, trail: Trail, walk: Walk) -> int:
         if count >= _ENOUGH_CANDIDATES:
             break
         count = _consider(terrain, trail, walk, k, count)
-    return count or _list_distant(terrain, trail, walk)
+    count = count or _list_distant(terrain, trail, walk)
+    return count if terrain.rules.kind == TOUR else _list_way_out(terrain, trail, walk, count)
 
 
 @portable
 def _list_distant(terrain: Terrain, trail: Trail, walk: Walk) -> int:
-    """The nearest feasible stops anywhere. Rare enough that a plain scan costs little."""
-    count = 0
-    for place in range(walk.visited, len(trail.order)):
-        j = trail.order[place]
-        length = distance(terrain.metric, walk.stop, j)
+    """The nearest feasible stops among the neighbours' neighbours, or else anywhere."""
+    neighbours, left, count = terrain.graph.neighbours, len(trail.order) - walk.visited, 0
+    nearby = _LONGEST_SCAN if left > _LONGEST_SCAN else 0
+    for index in range(nearby + left):
+        if index < nearby:
+            j = neighbours[neighbours[walk.stop, index // W], index % W]
+            if trail.unvisited[j] == _ZERO or _is_listed(trail, count, j):
+                continue
+        elif nearby and index == nearby and (count or terrain.rules.kind == FLEET):
+            break
+        else:
+            j = trail.order[walk.visited + index - nearby]
+        leg = distance(terrain.metric, walk.stop, j)
         full = count > _ENOUGH_CANDIDATES
-        if full and length >= trail.lengths[count - 1]:
+        if full and leg >= trail.lengths[count - 1]:
             if trail.lengths[count - 1] == _ZERO:
                 break
-        elif _fits(terrain.rules, walk, j, length):
+        elif _fits(terrain, walk, j, leg):
             count += not full
             trail.slots[count - 1] = FAR
-            insert_sorted(trail.candidates, trail.lengths, count - 1, j, length)
+            insert_sorted(trail.candidates, trail.lengths, count - 1, j, leg)
     return count
 
 
 @portable
-def close(terrain: Terrain, trail: Trail, walk: Walk) -> tuple[int, Real]:
-    """How many of the visited stops make the route, and its cost.
+def _is_listed(trail: Trail, count: int, stop: Real) -> bool:
+    listed = False
+    for c in range(count):
+        listed |= trail.candidates[c] == stop
+    return listed
 
-    The shortest way home may lead through stops that are already used. The route then ends at the
-    last stop from which the direct road fits.
-    """
-    metric, rules, order = terrain.metric, terrain.rules, trail.order
-    if rules.visit_all:
-        return walk.visited, walk.length + distance(metric, walk.stop, order[0])
-    size, length = 1, rules.home[0]
-    prize = collected = rules.prizes[0]
-    for place in range(1, walk.visited):
-        stop = order[place]
-        length += distance(metric, order[place - 1], stop)
-        prize += rules.prizes[stop]
-        if prize > collected and length + distance(metric, stop, order[0]) <= rules.limit:
-            size, collected = place + 1, prize
-    return size, -collected
+
+@portable
+def _list_way_out(terrain: Terrain, trail: Trail, walk: Walk, count: int) -> int:
+    """Add the next required stop, or the way back, where the rules allow it."""
+    rules, haul, stop = terrain.rules, walk.haul, np.uint32(0)
+    if walk.pending < len(rules.beyond):
+        stop = rules.agenda[walk.pending]
+        may = not _is_listed(trail, count, stop)
+    elif rules.kind == FLEET:
+        may = count == 0 or rules.bound - haul.load <= haul.spare
+    else:
+        may = rules.kind == QUOTA and has_enough(rules, haul)
+    if not may:
+        return count
+    leg = distance(terrain.metric, walk.stop, stop)
+    _list(trail, count, stop, whole(FAR), leg)
+    return count + (count == 0 or stop != 0 or haul.length + leg <= rules.limit)
+
+
+@portable
+def _list_first_stops(terrain: Terrain, trail: Trail, walk: Walk) -> int:
+    """A vehicle starts near the top of the agenda. If nothing fits, it breaks a constraint."""
+    agenda, count, unfit = terrain.rules.agenda, whole(0), whole(0)
+    for place in range(walk.pending, min(walk.pending + _AGENDA_WINDOW, len(agenda))):
+        j = agenda[place]
+        if trail.unvisited[j] > _ZERO:
+            leg = distance(terrain.metric, walk.stop, j)
+            fits = _fits(terrain, walk, j, leg)
+            if fits or not count + unfit:
+                _list(trail, count, j, whole(FAR), leg)
+            count, unfit = count + fits, unfit + (not fits)
+            if count == K:
+                break
+    return max(count, 1)

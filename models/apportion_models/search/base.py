@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from apportion_models.chain import Chain
+from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.jit import Array
 
 PROBE_SEARCHES = 4
@@ -26,6 +27,9 @@ class Search(Chain):
 
     def draw_starts(self, count: int, until: float) -> list[Array]:
         """Up to `count` rollouts, best first, less any that repeat a cost."""
+        if self.drawn:
+            drawn, self.drawn = self.drawn[:count], self.drawn[count:]
+            return drawn
         starts: dict[float, Array] = {}
         while count and self.meter.samples_left and self.has_time(until):
             out = self.draw(count)
@@ -33,3 +37,6 @@ class Search(Chain):
                 starts[cost] = stops[:size]
             count -= len(out.costs)
         return [starts[cost] for cost in sorted(starts)]
+
+    def cost_of(self, stops: Array) -> float:
+        return appraised(self.terrain.metric, self.terrain.rules, stops)[1]

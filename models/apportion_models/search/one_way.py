@@ -3,10 +3,10 @@
 import numpy as np
 
 from apportion_models.chain import Chain
+from apportion_models.kernels.appraisal import route_length
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.neighbours import K
 from apportion_models.kernels.search.assignment import Assignment, assign, dive, patch
-from apportion_models.kernels.search.tour import route_length
 from apportion_models.progress import Prepared
 
 # A best assignment takes about factor * n ** power moves. It is begun if twice that is left.
@@ -51,6 +51,8 @@ def two_way_version(chain: Chain) -> Prepared | None:
     """The instance with each pair's mean distance, if that is a fair picture of it, as on most road
     networks. Its search can reverse paths, which one-way moves cannot."""
     metric, graph, _, _ = chain.terrain
+    if metric.end == 0:  # Driven the other way, such a route is another route.
+        return None
     there = graph.lengths[:, :K]
     back = metric.matrix[graph.neighbours[:, :K], np.arange(chain.n)[:, None]]
     if (back > _MOST_DETOUR * there + graph.scale[:, None]).mean() > _MOST_ONE_WAY:
@@ -59,4 +61,4 @@ def two_way_version(chain: Chain) -> Prepared | None:
     lengths = np.take_along_axis(mean, graph.neighbours, axis=1)
     lengths[np.isinf(graph.lengths)] = np.inf
     metric, graph = metric._replace(matrix=mean, symmetric=True), graph._replace(lengths=lengths)
-    return Prepared(chain.terrain._replace(metric=metric, graph=graph), chain.policy)
+    return Prepared(chain.terrain._replace(metric=metric, graph=graph), chain.prepared.encode)

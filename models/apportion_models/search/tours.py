@@ -8,13 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
+from apportion_models.kernels.appraisal import route_length
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.search.descent import descend_rows, improve_tour
 from apportion_models.kernels.search.population import BARREN, Mating, evolve, found_population
 from apportion_models.kernels.search.shortlist import Shortlist, make_shortlist
-from apportion_models.kernels.search.tour import MOVES, new_tour, route_length
+from apportion_models.kernels.search.tour import MOVES, new_tour
 from apportion_models.kernels.tilt import Tilting
+from apportion_models.kernels.walk import Terrain
 from apportion_models.search.base import PROBE_SEARCHES, Search
+from apportion_models.search.loops import from_loop, loop_version, to_loop
 from apportion_models.search.one_way import assignment_tours, two_way_version
 
 # The moves that one member takes from rollout to convergence: n * (first + second * n).
@@ -26,22 +29,39 @@ _FOR_TWO_WAY = 0.3
 _NO_TOUR = np.empty(0, np.uint32)
 
 
+def _moves_per_member(n: int) -> float:
+    return n * (_MOVES_PER_STOP + _MOVES_PER_STOP_SQUARED * n)
+
+
+def _most_members(n: int) -> int:
+    return min(_MOST_MEMBERS, _MOST_MEMBER_STOPS // n)
+
+
 class TourSearch(Search):
     moves_per_stop = 55
     tilting = Tilting(group=4, favoured=0.0, best=0.15, sampled=2.0, decay=0.9)
 
+    @classmethod
+    def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
+        members = int(samples / (1 + _moves_per_member(n) / (cls.moves_per_stop * n)))
+        count = PROBE_SEARCHES if probe else max(min(members, _most_members(n)), 1)
+        return count, count
+
+    @cached_property
+    def _loop(self) -> Terrain:
+        """Where the search takes place."""
+        return loop_version(self.terrain)
+
     @cached_property
     def _shortlist(self) -> Shortlist:
-        return make_shortlist(self.terrain)
+        return make_shortlist(self._loop)
 
     def spend(self) -> None:
-        per_member = self.n * (_MOVES_PER_STOP + _MOVES_PER_STOP_SQUARED * self.n)
-        most = min(_MOST_MEMBERS, _MOST_MEMBER_STOPS // self.n)
-        if not self.terrain.metric.symmetric and self.has_time():
-            self.elites += self._descend(np.array(self._one_way_starts()), 1.0)
+        if not self._loop.metric.symmetric and self.has_time():
+            self.elites += self._descend(self._one_way_starts(), 1.0)
         while self.has_time():
-            size = min(self.meter.affordable(per_member), most)
-            if size < _FEWEST_MEMBERS:
+            size = self.meter.affordable(_moves_per_member(self.n))
+            if (size := min(size, _most_members(self.n))) < _FEWEST_MEMBERS:
                 break
             self._recombine(self.elites + self._new_members(max(size - len(self.elites) // 2, 1)))
         self._recombine(self.elites)
@@ -49,16 +69,29 @@ class TourSearch(Search):
             self._kick(self.best if len(self.best) else self.draw_starts(1, 1.0)[0])
 
     def begin_searches(self) -> list[float]:
-        self.elites = self._descend(np.array(self.draw_starts(PROBE_SEARCHES, 1.0)), 1.0)
-        return [route_length(self.terrain.metric, tour) for tour in self.elites]
+        searched = self._descend(self.draw_starts(PROBE_SEARCHES, 1.0), 1.0)
+        self.elites += searched
+        return [self.cost_of(self._driven(tour)) for tour in searched]
+
+    def _looped(self, tours: list[Array]) -> Array:
+        size = len(self._loop.graph.scale)
+        return np.array([to_loop(tour, size) for tour in tours], np.uint32).reshape(-1, size)
+
+    def _driven(self, tour: Array) -> Array:
+        return tour if len(tour) == self.n else from_loop(tour)
 
     def _kick(self, stops: Array) -> None:
-        metric, tour = self.terrain.metric, new_tour(stops, _NO_TOUR, self.n)
+        (stops,) = self._looped([stops])
+        tour = new_tour(stops, _NO_TOUR, len(stops))
         while self.has_time():
             before, moves = int(tour.counts[MOVES]), self.meter.slice()
-            improve_tour(metric, self._shortlist, tour, True, self.new_key(), moves)
+            improve_tour(self._loop.metric, self._shortlist, tour, True, self.new_key(), moves)
             self.meter.charge(int(tour.counts[MOVES]) - before)
-        self.offer(tour.order, route_length(metric, tour.order))
+        self._offer(tour.order)
+
+    def _offer(self, tour: Array) -> None:
+        stops = self._driven(tour)
+        self.offer(stops, route_length(self.terrain.metric, stops))
 
     def _one_way_starts(self) -> list[Array]:
         two_way = two_way_version(self)
@@ -72,29 +105,29 @@ class TourSearch(Search):
         self.meter.charge(search.meter.moves, search.meter.rollouts)
         tours = [search.best, search.best[::-1].copy()]
         for tour in tours:
-            self.offer(tour, route_length(self.terrain.metric, tour))
+            self._offer(tour)
         return tours
 
     def _new_members(self, count: int) -> list[Array]:
         until = self.meter.after(_BEFORE_HURRYING)
-        return self._descend(np.array(self.draw_starts(count, until)), until)
+        return self._descend(self.draw_starts(count, until), until)
 
-    def _descend(self, tours: Array, until: float) -> list[Array]:
-        metric, done = self.terrain.metric, 0
+    def _descend(self, starts: list[Array], until: float) -> list[Array]:
+        metric, tours, done = self._loop.metric, self._looped(starts), 0
         while done < len(tours) and self.has_time(until):
             limits = self.meter.slice(until), self.meter.moves_until(until)
             done, moves = descend_rows(metric, self._shortlist, tours, done, *limits)
             self.meter.charge(moves)
         for tour in tours[:done]:
-            self.offer(tour, route_length(metric, tour))
+            self._offer(tour)
         return list(tours[:done])
 
     def _recombine(self, tours: list[Array]) -> None:
         """A population that has not converged as the budget nears its end turns greedy, and sheds
         its worse half again and again."""
-        metric, graph, hurried = self.terrain.metric, self.terrain.graph, False
+        metric, graph, hurried = self._loop.metric, self._loop.graph, False
         while len(tours) > 1 and self.has_time():
-            population = found_population(metric, np.array(tours))
+            population = found_population(metric, self._looped(tours))
             until = self.meter.after(0.5 if hurried else _BEFORE_HURRYING)
             how = Mating(self._shortlist.least_gain, hurried, _BARREN_GENERATIONS * len(tours))
             while self.has_time(until) and population.counts[BARREN] < how.patience:
@@ -102,7 +135,7 @@ class TourSearch(Search):
                 self.meter.charge(evolve(metric, graph, population, how, self.new_key(), moves))
             ranking = population.lengths.argsort(kind="stable")
             tours = list(population.orders[ranking[: max(2, len(ranking) // 2)]])
-            self.offer(tours[0], route_length(metric, tours[0]))
+            self._offer(tours[0])
             if population.counts[BARREN] >= how.patience:
                 break
             hurried = True

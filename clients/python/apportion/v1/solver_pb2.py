@@ -25,51 +25,57 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61pportion/v1/solver.proto\x12\x0c\x61pportion.v1\x1a\x1egoogle/protobuf/duration.proto\"\x87\x02\n\x0cSolveRequest\x12)\n\tinstances\x18\x01 \x03(\x0b\x32\x16.apportion.v1.Instance\x12\x1a\n\rsample_budget\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12-\n\ntime_limit\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12$\n\x06method\x18\x05 \x01(\x0e\x32\x14.apportion.v1.Method\x12,\n\nallocation\x18\x06 \x01(\x0e\x32\x18.apportion.v1.Allocation\x12\r\n\x05\x61udit\x18\x07 \x01(\x08\x42\x10\n\x0e_sample_budget\"\x97\x02\n\x08Instance\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x03tsp\x18\x02 \x01(\x0b\x32\x11.apportion.v1.TspH\x00\x12\x32\n\x0corienteering\x18\x03 \x01(\x0b\x32\x1a.apportion.v1.OrienteeringH\x00\x12\x39\n\x10prize_collecting\x18\x04 \x01(\x0b\x32\x1d.apportion.v1.PrizeCollectingH\x00\x12\x37\n\x0fvehicle_routing\x18\x05 \x01(\x0b\x32\x1c.apportion.v1.VehicleRoutingH\x00\x12*\n\x08knapsack\x18\x06 \x01(\x0b\x32\x16.apportion.v1.KnapsackH\x00\x42\t\n\x07problem\"9\n\x03Tsp\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0c\n\x04open\x18\x02 \x01(\x08\"l\n\x0cOrienteering\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0e\n\x06prizes\x18\x02 \x03(\x01\x12\x17\n\nmax_length\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_max_length\"m\n\x0fPrizeCollecting\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0e\n\x06prizes\x18\x02 \x03(\x01\x12\x11\n\tpenalties\x18\x03 \x03(\x01\x12\x11\n\tmin_prize\x18\x04 \x01(\x01\"\x85\x01\n\x0eVehicleRouting\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0f\n\x07\x64\x65mands\x18\x02 \x03(\x01\x12\x10\n\x08\x63\x61pacity\x18\x03 \x01(\x01\x12\x19\n\x0cmax_vehicles\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0f\n\r_max_vehicles\"=\n\x08Knapsack\x12\x0f\n\x07weights\x18\x01 \x03(\x01\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x10\n\x08\x63\x61pacity\x18\x03 \x01(\x01\"\x89\x01\n\x06Places\x12&\n\x06points\x18\x01 \x01(\x0b\x32\x14.apportion.v1.PointsH\x00\x12\'\n\x07lat_lng\x18\x02 \x01(\x0b\x32\x14.apportion.v1.LatLngH\x00\x12&\n\x06matrix\x18\x03 \x01(\x0b\x32\x14.apportion.v1.MatrixH\x00\x42\x06\n\x04kind\"H\n\x06Points\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\x12(\n\x08rounding\x18\x03 \x01(\x0e\x32\x16.apportion.v1.Rounding\"-\n\x06LatLng\x12\x10\n\x08latitude\x18\x01 \x03(\x01\x12\x11\n\tlongitude\x18\x02 \x03(\x01\"\x18\n\x06Matrix\x12\x0e\n\x06values\x18\x01 \x03(\x01\"\x9a\x01\n\rSolveResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.apportion.v1.Result\x12\x14\n\x0csamples_used\x18\x02 \x01(\x05\x12*\n\x07\x65lapsed\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12 \n\x04gain\x18\x04 \x01(\x0b\x32\x12.apportion.v1.Gain\"T\n\x04Gain\x12\x18\n\x10\x65xpected_percent\x18\x01 \x01(\x01\x12\x1d\n\x10measured_percent\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_measured_percent\"\xc3\x01\n\x06Result\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06status\x18\x02 \x01(\x0e\x32\x14.apportion.v1.Status\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x11\n\tobjective\x18\x04 \x01(\x01\x12#\n\x06routes\x18\x05 \x03(\x0b\x32\x13.apportion.v1.Route\x12\x14\n\x0csamples_used\x18\x06 \x01(\x05\x12\x10\n\x08rollouts\x18\x07 \x01(\x05\x12\x16\n\x0esearch_samples\x18\x08 \x01(\x05\"&\n\x05Route\x12\r\n\x05stops\x18\x01 \x03(\x05\x12\x0e\n\x06length\x18\x02 \x01(\x01*Y\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x11\n\rMETHOD_POLICY\x10\x01\x12\x11\n\rMETHOD_TILTED\x10\x02\x12\x11\n\rMETHOD_SEARCH\x10\x03*U\n\nAllocation\x12\x1a\n\x16\x41LLOCATION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41LLOCATION_LEARNED\x10\x01\x12\x13\n\x0f\x41LLOCATION_EVEN\x10\x02*t\n\x08Rounding\x12\x18\n\x14ROUNDING_UNSPECIFIED\x10\x00\x12\x14\n\x10ROUNDING_NEAREST\x10\x01\x12\x14\n\x10ROUNDING_CEILING\x10\x02\x12\x10\n\x0cROUNDING_ATT\x10\x03\x12\x10\n\x0cROUNDING_GEO\x10\x04*t\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x11\n\rSTATUS_SOLVED\x10\x01\x12\x12\n\x0eSTATUS_INVALID\x10\x02\x12\x15\n\x11STATUS_INFEASIBLE\x10\x03\x12\x14\n\x10STATUS_NOT_FOUND\x10\x04\x32J\n\x06Solver\x12@\n\x05Solve\x12\x1a.apportion.v1.SolveRequest\x1a\x1b.apportion.v1.SolveResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61pportion/v1/solver.proto\x12\x0c\x61pportion.v1\x1a\x1egoogle/protobuf/duration.proto\"\x87\x02\n\x0cSolveRequest\x12)\n\tinstances\x18\x01 \x03(\x0b\x32\x16.apportion.v1.Instance\x12\x1a\n\rsample_budget\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12-\n\ntime_limit\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12$\n\x06method\x18\x05 \x01(\x0e\x32\x14.apportion.v1.Method\x12,\n\nallocation\x18\x06 \x01(\x0e\x32\x18.apportion.v1.Allocation\x12\r\n\x05\x61udit\x18\x07 \x01(\x08\x42\x10\n\x0e_sample_budget\"\xa6\x03\n\x08Instance\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x03tsp\x18\x02 \x01(\x0b\x32\x11.apportion.v1.TspH\x00\x12\x32\n\x0corienteering\x18\x03 \x01(\x0b\x32\x1a.apportion.v1.OrienteeringH\x00\x12\x39\n\x10prize_collecting\x18\x04 \x01(\x0b\x32\x1d.apportion.v1.PrizeCollectingH\x00\x12\x37\n\x0fvehicle_routing\x18\x05 \x01(\x0b\x32\x1c.apportion.v1.VehicleRoutingH\x00\x12*\n\x08knapsack\x18\x06 \x01(\x0b\x32\x16.apportion.v1.KnapsackH\x00\x12N\n\x1bstochastic_prize_collecting\x18\x07 \x01(\x0b\x32\'.apportion.v1.StochasticPrizeCollectingH\x00\x12\x10\n\x08stop_ids\x18\x08 \x03(\t\x12+\n\x0einitial_routes\x18\t \x03(\x0b\x32\x13.apportion.v1.RouteB\t\n\x07problem\"F\n\x03Tsp\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0c\n\x04open\x18\x02 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\"\x9f\x01\n\x0cOrienteering\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0e\n\x06prizes\x18\x02 \x03(\x01\x12\x17\n\nmax_length\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04open\x18\x04 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x05 \x01(\x05\x12\x16\n\x0erequired_stops\x18\x06 \x03(\x05\x42\r\n\x0b_max_length\"\xa0\x01\n\x0fPrizeCollecting\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0e\n\x06prizes\x18\x02 \x03(\x01\x12\x11\n\tpenalties\x18\x03 \x03(\x01\x12\x11\n\tmin_prize\x18\x04 \x01(\x01\x12\x0c\n\x04open\x18\x05 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x05\x12\x16\n\x0erequired_stops\x18\x07 \x03(\x05\"\xf4\x01\n\x19StochasticPrizeCollecting\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0e\n\x06prizes\x18\x02 \x03(\x01\x12\x11\n\tpenalties\x18\x03 \x03(\x01\x12\x11\n\tmin_prize\x18\x04 \x01(\x01\x12\x0c\n\x04open\x18\x05 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x05\x12\x16\n\x0erequired_stops\x18\x07 \x03(\x05\x12\x18\n\x10prize_deviations\x18\x08 \x03(\x01\x12\x15\n\rvisited_stops\x18\t \x03(\x05\x12\x17\n\x0f\x63ollected_prize\x18\n \x01(\x01\"\x9d\x02\n\x0eVehicleRouting\x12$\n\x06places\x18\x01 \x01(\x0b\x32\x14.apportion.v1.Places\x12\x0f\n\x07\x64\x65mands\x18\x02 \x03(\x01\x12\x15\n\x08\x63\x61pacity\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0cmax_vehicles\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x0c\n\x04open\x18\x05 \x01(\x08\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x05\x12\x17\n\nmax_length\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x15\n\rservice_times\x18\x08 \x03(\x01\x12\x15\n\rwindow_starts\x18\t \x03(\x01\x12\x13\n\x0bwindow_ends\x18\n \x03(\x01\x42\x0b\n\t_capacityB\x0f\n\r_max_vehiclesB\r\n\x0b_max_length\"O\n\x08Knapsack\x12\x0f\n\x07weights\x18\x01 \x03(\x01\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x15\n\x08\x63\x61pacity\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_capacity\"\x89\x01\n\x06Places\x12&\n\x06points\x18\x01 \x01(\x0b\x32\x14.apportion.v1.PointsH\x00\x12\'\n\x07lat_lng\x18\x02 \x01(\x0b\x32\x14.apportion.v1.LatLngH\x00\x12&\n\x06matrix\x18\x03 \x01(\x0b\x32\x14.apportion.v1.MatrixH\x00\x42\x06\n\x04kind\"H\n\x06Points\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\x12(\n\x08rounding\x18\x03 \x01(\x0e\x32\x16.apportion.v1.Rounding\"-\n\x06LatLng\x12\x10\n\x08latitude\x18\x01 \x03(\x01\x12\x11\n\tlongitude\x18\x02 \x03(\x01\"\x18\n\x06Matrix\x12\x0e\n\x06values\x18\x01 \x03(\x01\"\xc0\x01\n\rSolveResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.apportion.v1.Result\x12\x14\n\x0csamples_used\x18\x02 \x01(\x05\x12*\n\x07\x65lapsed\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12 \n\x04gain\x18\x04 \x01(\x0b\x32\x12.apportion.v1.Gain\x12\x0e\n\x06\x64\x65vice\x18\x05 \x01(\t\x12\x14\n\x0cgpu_rollouts\x18\x06 \x01(\x05\"T\n\x04Gain\x12\x18\n\x10\x65xpected_percent\x18\x01 \x01(\x01\x12\x1d\n\x10measured_percent\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_measured_percent\"\x91\x02\n\x06Result\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06status\x18\x02 \x01(\x0e\x32\x14.apportion.v1.Status\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x11\n\tobjective\x18\x04 \x01(\x01\x12#\n\x06routes\x18\x05 \x03(\x0b\x32\x13.apportion.v1.Route\x12\x14\n\x0csamples_used\x18\x06 \x01(\x05\x12\x10\n\x08rollouts\x18\x07 \x01(\x05\x12\x16\n\x0esearch_samples\x18\x08 \x01(\x05\x12\r\n\x05items\x18\t \x03(\x05\x12&\n\x07skipped\x18\n \x03(\x0b\x32\x15.apportion.v1.Skipped\x12\x15\n\rreserve_stops\x18\x0b \x03(\x05\"P\n\x07Skipped\x12$\n\x06reason\x18\x01 \x01(\x0e\x32\x14.apportion.v1.Reason\x12\r\n\x05stops\x18\x02 \x03(\x05\x12\x10\n\x08stop_ids\x18\x03 \x03(\t\"]\n\x05Route\x12\r\n\x05stops\x18\x01 \x03(\x05\x12\x0e\n\x06length\x18\x02 \x01(\x01\x12\x0c\n\x04load\x18\x03 \x01(\x01\x12\x15\n\rarrival_times\x18\x04 \x03(\x01\x12\x10\n\x08stop_ids\x18\x05 \x03(\t*Y\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x11\n\rMETHOD_POLICY\x10\x01\x12\x11\n\rMETHOD_TILTED\x10\x02\x12\x11\n\rMETHOD_SEARCH\x10\x03*U\n\nAllocation\x12\x1a\n\x16\x41LLOCATION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41LLOCATION_LEARNED\x10\x01\x12\x13\n\x0f\x41LLOCATION_EVEN\x10\x02*t\n\x08Rounding\x12\x18\n\x14ROUNDING_UNSPECIFIED\x10\x00\x12\x14\n\x10ROUNDING_NEAREST\x10\x01\x12\x14\n\x10ROUNDING_CEILING\x10\x02\x12\x10\n\x0cROUNDING_ATT\x10\x03\x12\x10\n\x0cROUNDING_GEO\x10\x04*e\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x16\n\x12REASON_UNREACHABLE\x10\x01\x12\x12\n\x0eREASON_NO_ROOM\x10\x02\x12\x17\n\x13REASON_NOT_WORTH_IT\x10\x03*t\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x11\n\rSTATUS_SOLVED\x10\x01\x12\x12\n\x0eSTATUS_INVALID\x10\x02\x12\x15\n\x11STATUS_INFEASIBLE\x10\x03\x12\x14\n\x10STATUS_NOT_FOUND\x10\x04\x32J\n\x06Solver\x12@\n\x05Solve\x12\x1a.apportion.v1.SolveRequest\x1a\x1b.apportion.v1.SolveResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'apportion.v1.solver_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_METHOD']._serialized_start=1870
-  _globals['_METHOD']._serialized_end=1959
-  _globals['_ALLOCATION']._serialized_start=1961
-  _globals['_ALLOCATION']._serialized_end=2046
-  _globals['_ROUNDING']._serialized_start=2048
-  _globals['_ROUNDING']._serialized_end=2164
-  _globals['_STATUS']._serialized_start=2166
-  _globals['_STATUS']._serialized_end=2282
+  _globals['_METHOD']._serialized_start=2800
+  _globals['_METHOD']._serialized_end=2889
+  _globals['_ALLOCATION']._serialized_start=2891
+  _globals['_ALLOCATION']._serialized_end=2976
+  _globals['_ROUNDING']._serialized_start=2978
+  _globals['_ROUNDING']._serialized_end=3094
+  _globals['_REASON']._serialized_start=3096
+  _globals['_REASON']._serialized_end=3197
+  _globals['_STATUS']._serialized_start=3199
+  _globals['_STATUS']._serialized_end=3315
   _globals['_SOLVEREQUEST']._serialized_start=76
   _globals['_SOLVEREQUEST']._serialized_end=339
   _globals['_INSTANCE']._serialized_start=342
-  _globals['_INSTANCE']._serialized_end=621
-  _globals['_TSP']._serialized_start=623
-  _globals['_TSP']._serialized_end=680
-  _globals['_ORIENTEERING']._serialized_start=682
-  _globals['_ORIENTEERING']._serialized_end=790
-  _globals['_PRIZECOLLECTING']._serialized_start=792
-  _globals['_PRIZECOLLECTING']._serialized_end=901
-  _globals['_VEHICLEROUTING']._serialized_start=904
-  _globals['_VEHICLEROUTING']._serialized_end=1037
-  _globals['_KNAPSACK']._serialized_start=1039
-  _globals['_KNAPSACK']._serialized_end=1100
-  _globals['_PLACES']._serialized_start=1103
-  _globals['_PLACES']._serialized_end=1240
-  _globals['_POINTS']._serialized_start=1242
-  _globals['_POINTS']._serialized_end=1314
-  _globals['_LATLNG']._serialized_start=1316
-  _globals['_LATLNG']._serialized_end=1361
-  _globals['_MATRIX']._serialized_start=1363
-  _globals['_MATRIX']._serialized_end=1387
-  _globals['_SOLVERESPONSE']._serialized_start=1390
-  _globals['_SOLVERESPONSE']._serialized_end=1544
-  _globals['_GAIN']._serialized_start=1546
-  _globals['_GAIN']._serialized_end=1630
-  _globals['_RESULT']._serialized_start=1633
-  _globals['_RESULT']._serialized_end=1828
-  _globals['_ROUTE']._serialized_start=1830
-  _globals['_ROUTE']._serialized_end=1868
-  _globals['_SOLVER']._serialized_start=2284
-  _globals['_SOLVER']._serialized_end=2358
+  _globals['_INSTANCE']._serialized_end=764
+  _globals['_TSP']._serialized_start=766
+  _globals['_TSP']._serialized_end=836
+  _globals['_ORIENTEERING']._serialized_start=839
+  _globals['_ORIENTEERING']._serialized_end=998
+  _globals['_PRIZECOLLECTING']._serialized_start=1001
+  _globals['_PRIZECOLLECTING']._serialized_end=1161
+  _globals['_STOCHASTICPRIZECOLLECTING']._serialized_start=1164
+  _globals['_STOCHASTICPRIZECOLLECTING']._serialized_end=1408
+  _globals['_VEHICLEROUTING']._serialized_start=1411
+  _globals['_VEHICLEROUTING']._serialized_end=1696
+  _globals['_KNAPSACK']._serialized_start=1698
+  _globals['_KNAPSACK']._serialized_end=1777
+  _globals['_PLACES']._serialized_start=1780
+  _globals['_PLACES']._serialized_end=1917
+  _globals['_POINTS']._serialized_start=1919
+  _globals['_POINTS']._serialized_end=1991
+  _globals['_LATLNG']._serialized_start=1993
+  _globals['_LATLNG']._serialized_end=2038
+  _globals['_MATRIX']._serialized_start=2040
+  _globals['_MATRIX']._serialized_end=2064
+  _globals['_SOLVERESPONSE']._serialized_start=2067
+  _globals['_SOLVERESPONSE']._serialized_end=2259
+  _globals['_GAIN']._serialized_start=2261
+  _globals['_GAIN']._serialized_end=2345
+  _globals['_RESULT']._serialized_start=2348
+  _globals['_RESULT']._serialized_end=2621
+  _globals['_SKIPPED']._serialized_start=2623
+  _globals['_SKIPPED']._serialized_end=2703
+  _globals['_ROUTE']._serialized_start=2705
+  _globals['_ROUTE']._serialized_end=2798
+  _globals['_SOLVER']._serialized_start=3317
+  _globals['_SOLVER']._serialized_end=3391
 # @@protoc_insertion_point(module_scope)

@@ -31,6 +31,13 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUNDING_ATT: _ClassVar[Rounding]
     ROUNDING_GEO: _ClassVar[Rounding]
 
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REASON_UNSPECIFIED: _ClassVar[Reason]
+    REASON_UNREACHABLE: _ClassVar[Reason]
+    REASON_NO_ROOM: _ClassVar[Reason]
+    REASON_NOT_WORTH_IT: _ClassVar[Reason]
+
 class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     STATUS_UNSPECIFIED: _ClassVar[Status]
@@ -50,6 +57,10 @@ ROUNDING_NEAREST: Rounding
 ROUNDING_CEILING: Rounding
 ROUNDING_ATT: Rounding
 ROUNDING_GEO: Rounding
+REASON_UNSPECIFIED: Reason
+REASON_UNREACHABLE: Reason
+REASON_NO_ROOM: Reason
+REASON_NOT_WORTH_IT: Reason
 STATUS_UNSPECIFIED: Status
 STATUS_SOLVED: Status
 STATUS_INVALID: Status
@@ -75,62 +86,118 @@ class SolveRequest(_message.Message):
     def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
-    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack")
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes")
     ID_FIELD_NUMBER: _ClassVar[int]
     TSP_FIELD_NUMBER: _ClassVar[int]
     ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
     PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
     VEHICLE_ROUTING_FIELD_NUMBER: _ClassVar[int]
     KNAPSACK_FIELD_NUMBER: _ClassVar[int]
+    STOCHASTIC_PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
+    STOP_IDS_FIELD_NUMBER: _ClassVar[int]
+    INITIAL_ROUTES_FIELD_NUMBER: _ClassVar[int]
     id: str
     tsp: Tsp
     orienteering: Orienteering
     prize_collecting: PrizeCollecting
     vehicle_routing: VehicleRouting
     knapsack: Knapsack
-    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ...) -> None: ...
+    stochastic_prize_collecting: StochasticPrizeCollecting
+    stop_ids: _containers.RepeatedScalarFieldContainer[str]
+    initial_routes: _containers.RepeatedCompositeFieldContainer[Route]
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ...) -> None: ...
 
 class Tsp(_message.Message):
-    __slots__ = ("places", "open")
+    __slots__ = ("places", "open", "end")
     PLACES_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
     places: Places
     open: bool
-    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., open: _Optional[bool] = ...) -> None: ...
+    end: int
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ...) -> None: ...
 
 class Orienteering(_message.Message):
-    __slots__ = ("places", "prizes", "max_length")
+    __slots__ = ("places", "prizes", "max_length", "open", "end", "required_stops")
     PLACES_FIELD_NUMBER: _ClassVar[int]
     PRIZES_FIELD_NUMBER: _ClassVar[int]
     MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_STOPS_FIELD_NUMBER: _ClassVar[int]
     places: Places
     prizes: _containers.RepeatedScalarFieldContainer[float]
     max_length: float
-    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., max_length: _Optional[float] = ...) -> None: ...
+    open: bool
+    end: int
+    required_stops: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., max_length: _Optional[float] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., required_stops: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PrizeCollecting(_message.Message):
-    __slots__ = ("places", "prizes", "penalties", "min_prize")
+    __slots__ = ("places", "prizes", "penalties", "min_prize", "open", "end", "required_stops")
     PLACES_FIELD_NUMBER: _ClassVar[int]
     PRIZES_FIELD_NUMBER: _ClassVar[int]
     PENALTIES_FIELD_NUMBER: _ClassVar[int]
     MIN_PRIZE_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_STOPS_FIELD_NUMBER: _ClassVar[int]
     places: Places
     prizes: _containers.RepeatedScalarFieldContainer[float]
     penalties: _containers.RepeatedScalarFieldContainer[float]
     min_prize: float
-    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., penalties: _Optional[_Iterable[float]] = ..., min_prize: _Optional[float] = ...) -> None: ...
+    open: bool
+    end: int
+    required_stops: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., penalties: _Optional[_Iterable[float]] = ..., min_prize: _Optional[float] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., required_stops: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class StochasticPrizeCollecting(_message.Message):
+    __slots__ = ("places", "prizes", "penalties", "min_prize", "open", "end", "required_stops", "prize_deviations", "visited_stops", "collected_prize")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    PRIZES_FIELD_NUMBER: _ClassVar[int]
+    PENALTIES_FIELD_NUMBER: _ClassVar[int]
+    MIN_PRIZE_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_STOPS_FIELD_NUMBER: _ClassVar[int]
+    PRIZE_DEVIATIONS_FIELD_NUMBER: _ClassVar[int]
+    VISITED_STOPS_FIELD_NUMBER: _ClassVar[int]
+    COLLECTED_PRIZE_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    prizes: _containers.RepeatedScalarFieldContainer[float]
+    penalties: _containers.RepeatedScalarFieldContainer[float]
+    min_prize: float
+    open: bool
+    end: int
+    required_stops: _containers.RepeatedScalarFieldContainer[int]
+    prize_deviations: _containers.RepeatedScalarFieldContainer[float]
+    visited_stops: _containers.RepeatedScalarFieldContainer[int]
+    collected_prize: float
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., prizes: _Optional[_Iterable[float]] = ..., penalties: _Optional[_Iterable[float]] = ..., min_prize: _Optional[float] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., required_stops: _Optional[_Iterable[int]] = ..., prize_deviations: _Optional[_Iterable[float]] = ..., visited_stops: _Optional[_Iterable[int]] = ..., collected_prize: _Optional[float] = ...) -> None: ...
 
 class VehicleRouting(_message.Message):
-    __slots__ = ("places", "demands", "capacity", "max_vehicles")
+    __slots__ = ("places", "demands", "capacity", "max_vehicles", "open", "end", "max_length", "service_times", "window_starts", "window_ends")
     PLACES_FIELD_NUMBER: _ClassVar[int]
     DEMANDS_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
     MAX_VEHICLES_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_TIMES_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_STARTS_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_ENDS_FIELD_NUMBER: _ClassVar[int]
     places: Places
     demands: _containers.RepeatedScalarFieldContainer[float]
     capacity: float
     max_vehicles: int
-    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., demands: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ..., max_vehicles: _Optional[int] = ...) -> None: ...
+    open: bool
+    end: int
+    max_length: float
+    service_times: _containers.RepeatedScalarFieldContainer[float]
+    window_starts: _containers.RepeatedScalarFieldContainer[float]
+    window_ends: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., demands: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ..., max_vehicles: _Optional[int] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., max_length: _Optional[float] = ..., service_times: _Optional[_Iterable[float]] = ..., window_starts: _Optional[_Iterable[float]] = ..., window_ends: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Knapsack(_message.Message):
     __slots__ = ("weights", "values", "capacity")
@@ -177,16 +244,20 @@ class Matrix(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SolveResponse(_message.Message):
-    __slots__ = ("results", "samples_used", "elapsed", "gain")
+    __slots__ = ("results", "samples_used", "elapsed", "gain", "device", "gpu_rollouts")
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
     ELAPSED_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    GPU_ROLLOUTS_FIELD_NUMBER: _ClassVar[int]
     results: _containers.RepeatedCompositeFieldContainer[Result]
     samples_used: int
     elapsed: _duration_pb2.Duration
     gain: Gain
-    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ...) -> None: ...
+    device: str
+    gpu_rollouts: int
+    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., device: _Optional[str] = ..., gpu_rollouts: _Optional[int] = ...) -> None: ...
 
 class Gain(_message.Message):
     __slots__ = ("expected_percent", "measured_percent")
@@ -197,7 +268,7 @@ class Gain(_message.Message):
     def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -206,6 +277,9 @@ class Result(_message.Message):
     SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
     ROLLOUTS_FIELD_NUMBER: _ClassVar[int]
     SEARCH_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    RESERVE_STOPS_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -214,12 +288,31 @@ class Result(_message.Message):
     samples_used: int
     rollouts: int
     search_samples: int
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ...) -> None: ...
+    items: _containers.RepeatedScalarFieldContainer[int]
+    skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
+    reserve_stops: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Skipped(_message.Message):
+    __slots__ = ("reason", "stops", "stop_ids")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    STOPS_FIELD_NUMBER: _ClassVar[int]
+    STOP_IDS_FIELD_NUMBER: _ClassVar[int]
+    reason: Reason
+    stops: _containers.RepeatedScalarFieldContainer[int]
+    stop_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., stops: _Optional[_Iterable[int]] = ..., stop_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Route(_message.Message):
-    __slots__ = ("stops", "length")
+    __slots__ = ("stops", "length", "load", "arrival_times", "stop_ids")
     STOPS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    ARRIVAL_TIMES_FIELD_NUMBER: _ClassVar[int]
+    STOP_IDS_FIELD_NUMBER: _ClassVar[int]
     stops: _containers.RepeatedScalarFieldContainer[int]
     length: float
-    def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ...) -> None: ...
+    load: float
+    arrival_times: _containers.RepeatedScalarFieldContainer[float]
+    stop_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ..., load: _Optional[float] = ..., arrival_times: _Optional[_Iterable[float]] = ..., stop_ids: _Optional[_Iterable[str]] = ...) -> None: ...

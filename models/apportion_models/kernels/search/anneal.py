@@ -1,7 +1,7 @@
 """Ruin and recreate under simulated annealing, after Christiaens and Vanden Berghe (2020).
 
 A move removes a few strings of stops near a random one, adds some unvisited stops from around them,
-and inserts each where it costs least, if that pays.
+and inserts each where it costs least, if it must or if that pays.
 """
 
 import math
@@ -9,12 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, portable
+from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.keys import below, subkey, uniform
-from apportion_models.kernels.metric import Metric, distance
-from apportion_models.kernels.neighbours import W
+from apportion_models.kernels.neighbours import W, insert_sorted
+from apportion_models.kernels.rules import CLOSES, FLEET, OPENS, SELECTION, Rules
+from apportion_models.kernels.search.insertion import place_in_fleet, place_on_route
 from apportion_models.kernels.search.route import (
+    BROKEN,
+    FINE,
+    FINED,
     LENGTH,
+    LOAD,
+    MOST_EDITS,
     PRIZE,
     Prices,
     Route,
@@ -23,24 +29,37 @@ from apportion_models.kernels.search.route import (
     remove,
     retotal,
     roll_back,
+    settle,
+    stop_of,
+    total_energy,
 )
 from apportion_models.kernels.walk import Terrain
 
-_MOST_STRINGS, _LONGEST_STRING = 3, 4
+COST, RECORD_LENGTH = range(2)
+MOST_STRINGS = 6
 _MOST_ADDED = 12  # Draws of a stop to add, of which some are visited already.
-_BESIDE = 3  # A stop is tried on both sides of this many visited neighbours.
 _MOST_GREED = np.float32(0.7)  # A move overvalues prizes by up to this, to reach a group of stops.
 _TRIES_FOR_CENTRE = 32
-_ONE = np.float32(1)
+_NEW_VEHICLE = 64  # One move in this many starts an unused vehicle.
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+class Style(NamedTuple):
+    """The size of a move."""
+
+    strings: int  # At most this many, and no more than MOST_STRINGS,
+    longest: int  # of up to this many stops, and no more than 12.
+    beside: int  # A stop is tried on both sides of this many visited neighbours.
 
 
 class Annealer(NamedTuple):
-    """One annealer's memory."""
+    """One annealer's memory, apart from its route."""
 
-    route: Route
     waiting: Array  # uint32 [MOST_EDITS], the stops that this move may insert
-    best_after: Array  # uint32 [n], the ring of the best feasible route so far
-    best_totals: Array  # real [2]
+    ranks: Array  # real [MOST_EDITS], by which they are sorted
+    gaps: Array  # uint32 [MOST_STRINGS + 1], the node before each string, and an unused vehicle's
+    best_after: Array  # uint32 [m], the rings of the best feasible solution so far
+    record: Array  # real [2], its cost without the forfeit, and its length
 
 
 class Cooling(NamedTuple):
@@ -52,127 +71,212 @@ class Cooling(NamedTuple):
     factor: Real  # From one move's temperature to the next.
 
 
+@kernel
+def new_annealer(nodes: int, cost: float) -> Annealer:
+    """It records only what costs less than `cost`, and then changes `record[RECORD_LENGTH]`."""
+    return Annealer(
+        np.empty(MOST_EDITS, np.uint32),
+        np.empty(MOST_EDITS),
+        np.zeros(MOST_STRINGS + 1, np.uint32),
+        np.zeros(nodes, np.uint32),
+        np.array([cost, -1.0]),
+    )
+
+
 @portable
-def _ruin(terrain: Terrain, annealer: Annealer, key: Real) -> tuple[int, Real]:
-    """Returns the number of stops removed, and the stop around which they were."""
-    route, neighbours, n = annealer.route, terrain.graph.neighbours, len(annealer.route.after)
-    centre, draws = np.uint32(below(key, 0, n)), 1
-    while not route.visited[centre] and draws < _TRIES_FOR_CENTRE:
-        centre, draws = np.uint32(below(subkey(key, 0), draws, n)), draws + 1
-    if not route.visited[centre]:  # A short route among many stops: walk along it instead.
-        centre = np.uint32(0)
-        for _ in range(below(key, 1, 1 + n // 8)):
-            centre = route.after[centre]
-    removed, strings = 0, 1 + below(key, 2, _MOST_STRINGS)
+def _centre(route: Route, n: int, key: Real) -> Real:
+    """A random visited stop. While vehicles break a constraint, every other one is on those."""
+    mends = route.totals[BROKEN] > _ZERO and below(key, 1, 2) == 0
+    for draw in range(_TRIES_FOR_CENTRE):
+        centre = np.uint32(below(subkey(key, 0), draw, n))
+        if route.visited[centre] and not (mends and not route.tally[route.vehicle[centre], FINED]):
+            return centre
+    if len(route.tally):
+        return centre
+    centre = np.uint32(0)  # A short route among many stops: walk along it instead.
+    for _ in range(below(key, 1, 1 + n // 8)):
+        centre = route.after[centre]
+    return centre
+
+
+@portable
+def _ruin(
+    terrain: Terrain, prices: Prices, style: Style, route: Route, annealer: Annealer, key: Real
+) -> tuple[int, int, Real]:
+    """Returns the numbers of stops and of strings removed, and the stop around which they were."""
+    rules, is_fleet = terrain.rules, terrain.rules.kind == FLEET
+    centre, most = _centre(route, len(rules.prizes), key), 1 + below(key, 2, style.strings)
+    removed, strings, apart = whole(0), whole(0), is_fleet and below(key, 3, 8) > 0
     for k in range(-1, W):
-        stop = centre if k < 0 else neighbours[centre, k]
-        if route.visited[stop]:
-            size = 1 + below(key, 10 + 2 * k, _LONGEST_STRING)
-            for _ in range(below(key, 11 + 2 * k, size)):
-                stop = route.before[stop]
-            for _ in range(size):
-                following = route.after[stop]
-                if stop != 0:
-                    remove(terrain.metric, terrain.rules, route, removed, stop)
-                    annealer.waiting[removed], removed = stop, removed + 1
-                stop = following
-            strings -= 1
-            if strings == 0:
-                break
-    return removed, centre
+        node = centre if k < 0 else terrain.graph.neighbours[centre, k]
+        skip = not route.visited[node]
+        for string in range(strings if apart else 0):
+            skip |= route.vehicle[annealer.gaps[string]] == route.vehicle[node]
+        if skip:
+            continue
+        bits = subkey(key, 10 + k)
+        size, spared, spared_at = 1 + below(bits, 0, style.longest), 0, -1
+        if is_fleet and size > 1 and below(bits, 2, 2):  # A string with a hole in it.
+            spared, spared_at = 1 + below(bits, 3, 4), 1 + below(bits, 4, size - 1)
+        for _ in range(below(bits, 1, size + spared)):
+            node = route.before[node]
+        for index in range(size):
+            for _ in range(spared if index == spared_at else 0):
+                node = route.after[node]
+            following = route.after[node]
+            if stop_of(rules, node) != 0:
+                remove(terrain.metric, rules, route, removed, node)
+                annealer.waiting[removed], removed = node, removed + 1
+            node = following
+        annealer.gaps[strings], strings = route.before[node], strings + 1
+        if is_fleet:
+            settle(rules, prices, route, route.vehicle[node])
+        if strings == most:
+            break
+    return removed, strings, centre
 
 
 @portable
-def _enlist(terrain: Terrain, annealer: Annealer, key: Real, removed: int, centre: Real) -> int:
-    """Add unvisited stops near the waiting ones, and put them all in a random order."""
-    waiting, count = annealer.waiting, removed
-    if not terrain.rules.visit_all:
+def _enlist(
+    terrain: Terrain, route: Route, annealer: Annealer, key: Real, removed: int, centre: Real
+) -> int:
+    """Add unvisited stops near the waiting ones, and put them all in order."""
+    rules, waiting, count = terrain.rules, annealer.waiting, removed
+    if not rules.visit_all:
         for attempt in range(2 + below(key, 0, _MOST_ADDED)):
             bits = subkey(key, attempt + 1)
             near = waiting[below(bits, 0, count)] if count else centre
             stop = terrain.graph.neighbours[near, below(bits, 1, 1 + below(bits, 2, W))]
             waiting[count] = stop
-            count += not annealer.route.visited[stop]
+            count += not route.visited[stop]
     for place in range(1, count):
         other = below(subkey(key, 0), place, place + 1)
         waiting[place], waiting[other] = waiting[other], waiting[place]
+    order = below(key, 0, 15 if len(rules.times) else 11) if rules.kind == FLEET else 0
+    for place in range(count if order > 3 else 0):
+        stop = waiting[place]
+        insert_sorted(waiting, annealer.ranks, place, stop, _rank(rules, stop, order))
     return count
 
 
 @portable
-def _detour(metric: Metric, route: Route, stop: Real, previous: Real) -> Real:
-    onward = distance(metric, stop, route.after[previous])
-    return distance(metric, previous, stop) + onward - route.leg[previous]
+def _rank(rules: Rules, stop: Real, order: int) -> Real:
+    """Heaviest, farthest or nearest first, as often as in the paper; or the narrowest window."""
+    if order < 8:
+        return -rules.loads[stop]
+    if order < 11:
+        return -rules.home[stop] if order < 10 else rules.home[stop]
+    return rules.times[stop, CLOSES] - rules.times[stop, OPENS]
 
 
 @portable
-def _cheapest_place(terrain: Terrain, route: Route, stop: Real, gap: Real) -> tuple[Real, Real]:
-    """The stop after which to insert, and the detour. `gap` is where the ruin left a long edge."""
-    metric, graph, seen = terrain.metric, terrain.graph, 0
-    best, least = gap, _detour(metric, route, stop, gap)
-    for k in range(W):
-        near = graph.neighbours[stop, k]
-        if route.visited[near]:
-            length, previous = graph.lengths[stop, k], route.before[near]
-            detour = distance(metric, previous, stop) + length - route.leg[previous]
-            best, least = previous if detour < least else best, min(detour, least)
-            length = length if metric.symmetric else distance(metric, near, stop)
-            detour = length + distance(metric, stop, route.after[near]) - route.leg[near]
-            best, least = near if detour < least else best, min(detour, least)
-            seen += 1
-            if seen == _BESIDE:
-                break
-    return best, least
+def _pays(
+    rules: Rules, prices: Prices, totals: Array, stop: Real, detour: Real, greed: Real
+) -> Real:
+    length, load = totals[LENGTH], totals[LOAD]
+    after = energy(
+        rules, prices, length + detour, greed * rules.prizes[stop], load + greed * rules.loads[stop]
+    )
+    return rules.required[stop] or after < energy(rules, prices, length, _ZERO, load)
 
 
 @portable
-def _recreate(
-    terrain: Terrain, prices: Prices, annealer: Annealer, key: Real, edits: int, count: int
-) -> int:
-    """Returns the number of edits in the log."""
-    route, rules = annealer.route, terrain.rules
+def _spare_vehicle(rules: Rules, route: Route, key: Real) -> Real:
+    """The depot node of a vehicle, which is unused if one of a few draws is."""
+    for draw in range(4):
+        depot = np.uint32(len(rules.prizes) + below(key, draw, len(route.tally)))
+        if route.after[depot] == depot:
+            break
+    return depot
+
+
+@portable
+def _move(
+    terrain: Terrain,
+    prices: Prices,
+    style: Style,
+    route: Route,
+    annealer: Annealer,
+    key: Real,
+    allowed: Real,
+) -> tuple[int, bool]:
+    """Returns the number of edits in the log, and whether the move was finished. A fleet's is given
+    up once insertions take its energy over `allowed`, since the others will only add to it."""
+    rules, is_fleet = terrain.rules, terrain.rules.kind == FLEET
+    edits, strings, centre = _ruin(terrain, prices, style, route, annealer, subkey(key, 0))
+    count = _enlist(terrain, route, annealer, subkey(key, 1), edits, centre)
     gap = route.log[edits - 1, 1] if edits else np.uint32(0)
-    greed = _ONE + _MOST_GREED * uniform(key, 0)
+    greed = _ONE + _MOST_GREED * uniform(key, 2)
+    if is_fleet:
+        gap = annealer.gaps[strings] = _spare_vehicle(rules, route, subkey(key, 2))
+    gives_up = is_fleet and route.totals[LENGTH] + route.totals[FINE] <= allowed
     for index in range(count):
-        stop = annealer.waiting[index]
+        stop, previous = annealer.waiting[index], gap
         if route.visited[stop]:
             continue
-        previous, detour = _cheapest_place(terrain, route, stop, gap)
-        length, prize = route.totals[LENGTH], greed * rules.prizes[stop]
-        pays = energy(rules, prices, length + detour, prize + prize) < energy(
-            rules, prices, length, prize
-        )
-        if rules.visit_all or pays:
-            insert(terrain.metric, rules, route, edits, stop, previous)
-            edits += 1
-    return edits
+        if not is_fleet:
+            previous, detour = place_on_route(terrain, route, stop, gap, style.beside)
+            if not (rules.visit_all or _pays(rules, prices, route.totals, stop, detour, greed)):
+                continue
+        elif index or below(key, 4, _NEW_VEHICLE):
+            gaps, bits = annealer.gaps[: strings + 1], subkey(key, 5 + index)
+            previous = place_in_fleet(terrain, prices, route, stop, gaps, style.beside, bits)
+        insert(terrain.metric, rules, route, edits, stop, previous)
+        edits += 1
+        if is_fleet:
+            settle(rules, prices, route, route.vehicle[stop])
+            if gives_up and route.totals[LENGTH] + route.totals[FINE] > allowed:
+                return edits, index + 1 == count
+    return edits, True
 
 
 @portable
-def _keep_if_best(terrain: Terrain, annealer: Annealer) -> None:
-    totals, best = annealer.route.totals, annealer.best_totals
-    if totals[LENGTH] <= terrain.rules.limit and (
-        totals[PRIZE] > best[PRIZE]
-        or (totals[PRIZE] == best[PRIZE] and totals[LENGTH] < best[LENGTH])
-    ):
-        best[LENGTH], best[PRIZE] = totals[LENGTH], totals[PRIZE]
-        for stop in range(len(annealer.best_after)):
-            annealer.best_after[stop] = annealer.route.after[stop]
+def _keep_if_best(rules: Rules, route: Route, annealer: Annealer) -> None:
+    totals, record, length = route.totals, annealer.record, route.totals[LENGTH]
+    cost = -totals[PRIZE] if rules.kind == SELECTION else length - totals[PRIZE]
+    if cost < record[COST] or (cost == record[COST] and length < record[RECORD_LENGTH]):
+        if rules.kind == FLEET:
+            feasible = totals[BROKEN] == _ZERO
+        else:
+            feasible = length <= rules.limit and totals[LOAD] >= rules.bound
+        if feasible:
+            record[COST], record[RECORD_LENGTH] = cost, length
+            for node in range(len(route.after)):
+                annealer.best_after[node] = route.after[node]
 
 
 @portable
-def anneal_slice(terrain: Terrain, prices: Prices, annealer: Annealer, cooling: Cooling) -> None:
-    route, rules, temperature = annealer.route, terrain.rules, cooling.temperature
-    retotal(rules, route)
+def anneal_slice(
+    terrain: Terrain,
+    prices: Prices,
+    style: Style,
+    cooling: Cooling,
+    route: Route,
+    annealer: Annealer,
+) -> None:
+    rules, totals, temperature = terrain.rules, route.totals, cooling.temperature
+    retotal(rules, prices, route)
     for move in range(cooling.moves):
-        key, length, prize = subkey(cooling.key, move), route.totals[LENGTH], route.totals[PRIZE]
-        removed, centre = _ruin(terrain, annealer, subkey(key, 0))
-        count = _enlist(terrain, annealer, subkey(key, 1), removed, centre)
-        edits = _recreate(terrain, prices, annealer, subkey(key, 2), removed, count)
-        _keep_if_best(terrain, annealer)
-        allowed = energy(rules, prices, length, prize) - temperature * math.log(
-            _ONE - uniform(key, 3)
-        )
-        if energy(rules, prices, route.totals[LENGTH], route.totals[PRIZE]) > allowed:
-            roll_back(route, edits, length, prize)
+        key = subkey(cooling.key, move)
+        kept = totals[LENGTH], totals[PRIZE], totals[LOAD], totals[FINE], totals[BROKEN]
+        allowed = total_energy(rules, prices, totals)
+        allowed -= temperature * math.log(_ONE - uniform(key, 3))
+        edits, finished = _move(terrain, prices, style, route, annealer, key, allowed)
+        if finished:
+            _keep_if_best(rules, route, annealer)
+        if total_energy(rules, prices, totals) > allowed:
+            roll_back(rules, route, edits)
+            totals[LENGTH], totals[PRIZE], totals[LOAD], totals[FINE], totals[BROKEN] = kept
         temperature *= cooling.factor
+
+
+@kernel
+def anneal(
+    terrain: Terrain,
+    prices: Prices,
+    style: Style,
+    cooling: Cooling,
+    route: Route,
+    annealer: Annealer,
+) -> None:
+    anneal_slice(terrain, prices, style, cooling, route, annealer)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.kernels.appraisal import route_length
 from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
 from apportion_models.kernels.keys import below, subkey
 from apportion_models.kernels.metric import Metric
@@ -23,7 +24,6 @@ from apportion_models.kernels.search.child import (
     unmake,
 )
 from apportion_models.kernels.search.cycles import AFTER, BEFORE, Cycles, find_cycles, new_cycles
-from apportion_models.kernels.search.tour import route_length
 
 MATINGS, BARREN = range(2)
 _CHILDREN = 20

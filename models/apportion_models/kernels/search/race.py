@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.jit import Array, Real, kernel, whole
 from apportion_models.kernels.keys import subkey
-from apportion_models.kernels.search.anneal import Annealer, Cooling, anneal_slice
+from apportion_models.kernels.search.anneal import (
+    RECORD_LENGTH,
+    Cooling,
+    Style,
+    anneal,
+    new_annealer,
+)
 from apportion_models.kernels.search.descent import improve_tour
-from apportion_models.kernels.search.route import MOST_EDITS, Prices, list_stops, new_route
+from apportion_models.kernels.search.route import LENGTH, LOAD, Prices, list_stops, new_route
 from apportion_models.kernels.search.shortlist import shortlist_among
 from apportion_models.kernels.search.splice import Paths, splice, store
 from apportion_models.kernels.search.tour import MOVES, new_tour, stop_at
@@ -17,17 +24,29 @@ _SPLICES = 2  # For each route and stage.
 
 @kernel
 def anneal_rows(
-    terrain: Terrain, prices: Prices, paths: Paths, rows: Array, cooling: Cooling, best: Array
-) -> tuple[Array, Array]:
-    """Anneal each row in place. Returns the best feasible route, `best` too, and its totals."""
-    metric, rules = terrain.metric, terrain.rules
-    record, waiting = new_route(metric, rules, best), np.empty(MOST_EDITS, np.uint32)
+    terrain: Terrain,
+    prices: Prices,
+    style: Style,
+    cooling: Cooling,
+    paths: Paths,
+    rows: Array,
+    cost: float,
+) -> tuple[Array, float, float, float]:
+    """Anneal each row in place. Returns the best feasible route below `cost`, or no stops, and
+    its cost. Also the sums of the rows' lengths and loads."""
+    metric, rules, n = terrain.metric, terrain.rules, len(terrain.rules.prizes)
+    annealer, length, load = new_annealer(n, cost - rules.forfeit), 0.0, 0.0
     for row in rows:
-        route = new_route(metric, rules, paths.stops[row, : paths.ends[row]])
+        route = new_route(metric, rules, paths.stops[row, : paths.ends[row]], whole(0))
         own = Cooling(subkey(cooling.key, row), cooling.moves, cooling.temperature, cooling.factor)
-        anneal_slice(terrain, prices, Annealer(route, waiting, record.after, record.totals), own)
-        store(metric, rules, paths, row, list_stops(route.after))
-    return list_stops(record.after), record.totals
+        anneal(terrain, prices, style, own, route, annealer)
+        store(metric, rules, paths, row, list_stops(route.after, n))
+        length, load = length + route.totals[LENGTH], load + route.totals[LOAD]
+    stops = list_stops(annealer.best_after, n)
+    if annealer.record[RECORD_LENGTH] == -1:
+        return stops[:0], np.inf, length, load
+    stops, cost = appraised(metric, rules, stops)
+    return stops, cost, length, load
 
 
 @kernel

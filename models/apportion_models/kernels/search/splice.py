@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, brief, kernel, whole
+from apportion_models.kernels.jit import Array, Real, brief, kernel, portable, whole
 from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.neighbours import insert_sorted
 from apportion_models.kernels.rules import Rules
-from apportion_models.kernels.search.route import LENGTH, PRIZE, Prices, energy
+from apportion_models.kernels.search.route import LENGTH, LOAD, PRIZE, Prices, energy
 
+REQUIRED = 3  # The column after the route model's first three.
 _MOST_REPLACED = 0.5  # Of a route. With more, every route soon becomes a copy of the best.
 
 
@@ -18,47 +20,53 @@ class Paths(NamedTuple):
 
     stops: Array  # uint32 [p, n + 1]
     ends: Array  # int64 [p], the index of the depot at the end
-    totals: Array  # [p, n + 1, 2], on arrival at each stop
+    totals: Array  # [p, n + 1, 4], on arrival at each stop; the depot counts at the end
 
 
 @brief
 def new_paths(count: int, n: int) -> Paths:
     stops = np.zeros((count, n + 1), np.uint32)
-    return Paths(stops, np.ones(count, np.int64), np.zeros((count, n + 1, 2)))
+    return Paths(stops, np.ones(count, np.int64), np.empty((count, n + 1, 4)))
 
 
 @brief
 def store(metric: Metric, rules: Rules, paths: Paths, row: int, stops: Array) -> None:
     path, totals, end = paths.stops[row], paths.totals[row], len(stops)
+    totals[0, :] = 0.0
     for index in range(1, end + 1):
         stop = path[index] = stops[index] if index < end else stops[0]
         totals[index, LENGTH] = totals[index - 1, LENGTH] + distance(metric, path[index - 1], stop)
         totals[index, PRIZE] = totals[index - 1, PRIZE] + rules.prizes[stop]
+        totals[index, LOAD] = totals[index - 1, LOAD] + rules.loads[stop]
+        totals[index, REQUIRED] = totals[index - 1, REQUIRED] + rules.required[stop]
     paths.ends[row] = end
 
 
+@portable
+def row_energy(rules: Rules, prices: Prices, paths: Paths, row: int) -> Real:
+    totals, end = paths.totals, paths.ends[row]
+    return energy(
+        rules, prices, totals[row, end, LENGTH], totals[row, end, PRIZE], totals[row, end, LOAD]
+    )
+
+
 @brief
-def energies(rules: Rules, prices: Prices, paths: Paths, rows: Array) -> Array:
-    out = np.empty(len(rows))
+def ranked(rules: Rules, prices: Prices, paths: Paths, rows: Array) -> Array:
+    """The rows, least energy first."""
+    order, energies = np.empty_like(rows), np.empty(len(rows))
     for index, row in enumerate(rows):
-        totals = paths.totals[row, paths.ends[row]]
-        out[index] = energy(rules, prices, totals[LENGTH], totals[PRIZE])
-    return out
+        insert_sorted(order, energies, index, row, row_energy(rules, prices, paths, row))
+    return order
 
 
-@kernel
+@portable
 def _best_splice(
     rules: Rules, prices: Prices, paths: Paths, row: int, place: Array, donor: int, way: int
 ) -> tuple[float, int, int]:
     """The energy after the best splice of a donor driven forward (`way` 1) or backward (-1), and
     the donor's first and last index."""
-    own, theirs, stops, end = (
-        paths.totals[row],
-        paths.totals[donor],
-        paths.stops[donor],
-        paths.ends[donor],
-    )
-    length, prize = own[paths.ends[row], LENGTH], own[paths.ends[row], PRIZE]
+    own, theirs, stops = paths.totals[row], paths.totals[donor], paths.stops[donor]
+    own_end, end = paths.ends[row], paths.ends[donor]
     best, finish = (np.inf, whole(0), whole(0)), end if way > 0 else 0
     for first in range(end - finish, finish, way):
         leaves = place[stops[first]]
@@ -66,22 +74,30 @@ def _best_splice(
             continue
         furthest = leaves
         for last in range(first + way, finish + way, way):
-            joins = paths.ends[row] if last == finish else place[stops[last]]
-            if 0 <= joins < leaves or joins - leaves > _MOST_REPLACED * paths.ends[row]:
+            joins = own_end if last == finish else place[stops[last]]
+            if 0 <= joins < leaves or joins - leaves > _MOST_REPLACED * own_end:
                 break
             if joins <= furthest:
                 continue
-            furthest = joins
-            longer = way * (theirs[last, LENGTH] - theirs[first, LENGTH])
-            longer -= own[joins, LENGTH] - own[leaves, LENGTH]
-            richer = way * (theirs[last, PRIZE] - theirs[first, PRIZE])
-            richer -= own[joins, PRIZE] - own[leaves, PRIZE]
-            if way < 0:
-                richer += rules.prizes[stops[last]] - rules.prizes[stops[first]]
-            after = energy(rules, prices, length + longer, prize + richer)
-            if after < best[0]:
+            furthest, low, high = joins, min(first, last), max(first, last)
+            length = own[own_end, LENGTH] + (theirs[high, LENGTH] - theirs[low, LENGTH])
+            length -= own[joins, LENGTH] - own[leaves, LENGTH]
+            span = (leaves, joins - 1, low, high - 1)
+            prize, load = _swapped(own, theirs, own_end, span, PRIZE), 0.0
+            if rules.bound:
+                load = _swapped(own, theirs, own_end, span, LOAD)
+            after = energy(rules, prices, length, prize, load)
+            if after < best[0] and _swapped(own, theirs, own_end, span, REQUIRED) == rules.owed:
                 best = (after, first, last)
     return best
+
+
+@portable
+def _swapped(own: Array, theirs: Array, end: int, span: tuple[int, ...], column: int) -> Real:
+    """A route's total, with the stops between two that it shares replaced by the donor's."""
+    leaves, joins, low, high = span
+    ours = own[joins, column] - own[leaves, column]
+    return own[end, column] + (theirs[high, column] - theirs[low, column] - ours)
 
 
 @kernel
@@ -95,9 +111,11 @@ def splice(
         end, place[:] = paths.ends[row], -1
         for index in range(end):
             place[own[index]] = index
-        length, prize = paths.totals[row, end, LENGTH], paths.totals[row, end, PRIZE]
-        least, chosen, first, last = energy(rules, prices, length, prize) - 1e-9 * prize, -1, 0, 0
+        least, chosen, first, last = row_energy(rules, prices, paths, row), -1, 0, 0
+        least -= 1e-9 * (abs(least) + paths.totals[row, end, PRIZE])
         for donor in donors:
+            if donor == row:
+                continue
             for way in range(1, -2 if metric.symmetric else 0, -2):
                 after, start, stop = _best_splice(rules, prices, paths, row, place, donor, way)
                 if after < least:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.kernels.jit import Array, Real, brief, portable, whole
-from apportion_models.kernels.metric import Metric, distance
 
 QUEUE_HEAD, QUEUE_SIZE, LOGGED, MOVES = range(4)
 LOG_SIZE = 2048
@@ -48,14 +47,6 @@ def new_tour(stops: Array, settled: Array, n: int) -> Tour:
         if ends[stops[place - 1]] != min(a, b) * n + max(a, b):
             wake(tour, whole(stops[place - 1]))
     return tour
-
-
-@brief
-def route_length(metric: Metric, stops: Array) -> float:
-    length, previous = 0.0, stops[-1]
-    for stop in stops:
-        length, previous = length + distance(metric, previous, stop), stop
-    return length
 
 
 @portable

@@ -1,0 +1,22 @@
+"""Finds out whether a GPU can be used."""
+
+from importlib.util import find_spec
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+class DeviceError(Exception):
+    """The GPU cannot be used. The message says why."""
+
+
+def find_gpu() -> str:
+    """The GPU's name."""
+    if find_spec("numba_cuda") is None:
+        raise DeviceError("numba-cuda is not installed; install the `gpu` extra")
+    try:
+        from apportion_models.kernels import cuda
+
+        return cuda.device_name()
+    except Exception as error:  # The driver, its bindings and the compiler share no error class.
+        cause = " ".join(str(error).split())[:300]
+        raise DeviceError(f"no usable GPU: {cause or type(error).__name__}") from None

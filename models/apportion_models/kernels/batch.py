@@ -1,0 +1,143 @@
+"""Many chains in one set of arrays, and the share of their work that one GPU thread does.
+
+A batch has the types that one chain has. Each number becomes an array with an entry for each chain,
+and each array becomes `Ragged`. All real numbers are float32.
+"""
+
+from typing import Any, NamedTuple
+
+from apportion_models.kernels.decoder import Policy, Scores
+from apportion_models.kernels.jit import Array, Real, portable, whole
+from apportion_models.kernels.keys import subkey
+from apportion_models.kernels.metric import Metric
+from apportion_models.kernels.neighbours import Graph
+from apportion_models.kernels.one_tree import Ascent
+from apportion_models.kernels.rollout import Rollouts, rollout
+from apportion_models.kernels.rules import Rules
+from apportion_models.kernels.tilt import Tilt, Tilting, group_bounds, lean, refresh, review
+from apportion_models.kernels.walk import Terrain, Trail
+
+
+class Ragged(NamedTuple):
+    """Chain c has the rows from `starts[c]` up to `starts[c + 1]`. Rows are padded to one width."""
+
+    rows: Array
+    starts: Array
+
+
+class Batch(NamedTuple):
+    terrain: Any  # a Terrain, as above
+    policy: Policy  # for all the stops, end to end
+    tilt: Tilt  # the same; `record` has an entry for each chain
+    how: Tilting
+    chain_of_stop: Array  # int32
+
+
+class Draw(NamedTuple):
+    """One draw of each chain. Rows of `out` are grouped by chain."""
+
+    keys: Array  # uint64 [chains]
+    starts: Array  # int64 [chains + 1], each one's first row
+    groups: Array  # int64 [chains], between which the tilt moves
+    chain_of_row: Array  # int32 [rows]
+    out: Rollouts
+    pulls: Array  # float32 [rows]
+
+
+@portable
+def _own(ragged: Ragged, c: Real) -> tuple[Array]:
+    """In a tuple, because a step that allocates nothing may not return a bare view."""
+    return (ragged.rows[ragged.starts[c] : ragged.starts[c + 1]],)
+
+
+@portable
+def terrain_of(terrains: Any, c: Real) -> Terrain:
+    m, g, r, a = terrains
+    metric = Metric(
+        m.kind[c],
+        _own(m.coordinates, c)[0],
+        _own(m.matrix, c)[0],
+        m.diameter[c],
+        m.no_road[c],
+        m.symmetric[c],
+        m.end[c],
+        _own(m.to_end, c)[0],
+    )
+    graph = Graph(
+        _own(g.neighbours, c)[0], _own(g.lengths, c)[0], _own(g.scale, c)[0], _own(g.sketch, c)[0]
+    )
+    rules = Rules(
+        r.kind[c],
+        r.visit_all[c],
+        r.limit[c],
+        r.ceiling[c],
+        _own(r.home, c)[0],
+        r.goal[c],
+        _own(r.prizes, c)[0],
+        _own(r.worth, c)[0],
+        r.forfeit[c],
+        _own(r.loads, c)[0],
+        r.per_load[c],
+        r.bound[c],
+        _own(r.variances, c)[0],
+        r.vehicles[c],
+        r.spare[c],
+        _own(r.times, c)[0],
+        _own(r.required, c)[0],
+        r.owed[c],
+        _own(r.agenda, c)[0],
+        _own(r.beyond, c)[0],
+    )
+    ascent = Ascent(_own(a.penalty, c)[0], _own(a.usage, c)[0], _own(a.visits, c)[0], a.price[c])
+    return Terrain(metric, graph, rules, ascent)
+
+
+@portable
+def _stops_of(batch: Batch, c: Real) -> tuple[int, int]:
+    starts = batch.terrain.graph.scale.starts
+    return starts[c], starts[c + 1]
+
+
+@portable
+def _tilt_of(batch: Batch, c: Real) -> Tilt:
+    (first, last), (bias, odds, guide, record) = _stops_of(batch, c), batch.tilt
+    return Tilt(bias[first:last], odds[first:last], guide[first:last], record[c : c + 1])
+
+
+@portable
+def _rows_of(draw: Draw, c: Real, group: int) -> tuple[int, int]:
+    """None, if the chain has fewer groups."""
+    start: Real = draw.starts[c]
+    count: Real = draw.starts[c + 1] - start
+    first, last = group_bounds(count, whole(draw.groups[c]), group)
+    return start + min(first, count), start + min(last, count)
+
+
+@portable
+def draw_row(batch: Batch, draw: Draw, row: Real, memory: Trail, scores: Scores) -> None:
+    """`memory` is for the most stops of any chain."""
+    c = draw.chain_of_row[row]
+    (first, last), (edge, message, weights) = _stops_of(batch, c), batch.policy
+    unvisited, order, place, candidates, slots, lengths = memory
+    n = last - first
+    trail = Trail(unvisited[:n], order[:n], place[:n], candidates, slots, lengths)
+    policy, key = Policy(edge[first:last], message[first:last], weights), draw.keys[c]
+    terrain, odds = terrain_of(batch.terrain, c), batch.tilt.odds[first:last]
+    rollout(terrain, policy, odds, trail, scores, subkey(key, row - draw.starts[c]), draw.out, row)
+
+
+@portable
+def review_chain(batch: Batch, draw: Draw, group: int, c: Real) -> None:
+    first, last = _rows_of(draw, c, group)
+    if first < last:
+        review(batch.how, _tilt_of(batch, c), draw.out, first, last, draw.pulls)
+
+
+@portable
+def lean_stop(batch: Batch, draw: Draw, group: int, stop: Real) -> None:
+    c = batch.chain_of_stop[stop]
+    (first, last), i = _rows_of(draw, c, group), stop - _stops_of(batch, c)[0]
+    if first < last:
+        terrain, tilt = terrain_of(batch.terrain, c), _tilt_of(batch, c)
+        lean(terrain, batch.how, tilt, draw.out.exits[first:last], draw.pulls[first:last], i)
+        refresh(tilt, i)

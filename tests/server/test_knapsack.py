@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from apportion import Knapsack, Method
+from apportion_models import knapsack
+from tests.oracles import assert_solves
+
+VALUES = {
+    "uncorrelated": lambda rng, weights: rng.integers(1, 1000, len(weights)),
+    "weakly correlated": lambda rng, weights: weights + rng.integers(0, 100, len(weights)),
+    "strongly correlated": lambda rng, weights: weights + 100,
+    "inversely correlated": lambda rng, weights: np.maximum(weights - 100, 1),
+    "subset sum": lambda rng, weights: weights,
+}
+
+
+def optimum(weights, values, capacity):
+    """By the table over whole capacities."""
+    best = np.zeros(capacity + 1)
+    for weight, value in zip(weights, values, strict=True):
+        best[weight:] = np.maximum(best[weight:], best[:-weight] + value)
+    return best[-1]
+
+
+@pytest.mark.parametrize("kind", VALUES)
+@pytest.mark.parametrize("rough", [False, True])
+def test_the_default_method_is_within_a_hundredth_of_a_percent(solver, monkeypatch, kind, rough):
+    if rough:  # As on an instance too hard to solve exactly.
+        monkeypatch.setattr(knapsack, "_SLICE", 10)
+        monkeypatch.setattr(knapsack, "_FOR_OPTIMUM", 0)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        weights = rng.integers(1, 1000, 300)
+        values, capacity = VALUES[kind](rng, weights), int(weights.sum() * rng.uniform(0.1, 0.6))
+        instance = Knapsack(weights / 7, values / 3, capacity / 7)
+        (result,) = solver.solve([instance]).results
+        assert_solves(instance, result)
+        best = optimum(weights, values, capacity) / 3
+        assert result.objective == pytest.approx(best, rel=1e-4 if rough else 1e-9)
+        assert result.samples_used == 0
+
+
+def test_the_sampling_methods_use_the_policy(solver):
+    rng = np.random.default_rng(0)
+    instance = Knapsack(rng.random(200), rng.random(200), 25)
+    (best,), (sampled,) = (
+        solver.solve([instance], method=m).results for m in (Method.SEARCH, Method.POLICY)
+    )
+    assert_solves(instance, sampled)
+    assert sampled.rollouts == 100
+    assert 0.997 * best.objective < sampled.objective <= best.objective * (1 + 1e-12)
+
+
+def test_real_weights_that_the_values_follow_are_filled_to_their_bound(solver):
+    weights = np.random.default_rng(0).random(1000)
+    (result,) = solver.solve([Knapsack(weights, weights + 0.1, 250)]).results
+    most_items = (np.sort(weights).cumsum() <= 250).sum()
+    assert result.objective == pytest.approx(250 + 0.1 * most_items, rel=1e-4)

@@ -33,6 +33,7 @@ MILLISECONDS = {
     "cvrp100": (10, 50, 1000),
 }
 _SECONDS_PER_POINT, _MOST_REPEATS = 4, 10
+_LONGEST_POINT = 32  # Seconds. A point that would take longer uses the first instances only.
 Run = Callable[[Dataset, float, int], tuple[list[Routes], float]]
 """From a set, seconds for each instance and a seed, to the routes and the seconds for all."""
 sets_option = click.option("--set", "names", multiple=True, type=click.Choice([*MILLISECONDS]))
@@ -52,7 +53,8 @@ class Point(NamedTuple):
 def measure(
     run: Run, dataset: Dataset, milliseconds: float, seed: int, most: int = _MOST_REPEATS
 ) -> Point:
-    count = len(dataset.instances)
+    count = min(len(dataset.instances), int(1e3 * _LONGEST_POINT / milliseconds))
+    dataset = Dataset(dataset.instances[:count], dataset.references[:count])
     repeats = min(max(round(1e3 * _SECONDS_PER_POINT / milliseconds / count), 1), most)
     runs = [run(dataset, milliseconds / 1e3, seed + repeat) for repeat in range(repeats)]
     gaps = np.array([dataset.gaps(routes) for routes, _ in runs])

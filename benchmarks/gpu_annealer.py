@@ -64,7 +64,7 @@ def _stacked(arrays: Any, chains: int) -> Any:
 
 def runs(chains: int, moves: int) -> tuple[Callable[[], None], Callable[[], None]]:
     """On one OP100 instance: `moves` in each GPU chain, and a hundred times as many on a core."""
-    terrain = survey(*kool_orienteering(100, 1))
+    terrain = survey(kool_orienteering(100, 1)[0])
     route = new_route(terrain.metric, terrain.rules, np.zeros(1, np.uint32), 0)
     annealer, prices, key = new_annealer(101, 0.0), Prices(4.0, 6.0, 0.0, 0.0, 0.0), np.uint64(0)
     plan, single = (

@@ -11,7 +11,7 @@ _SHORTEST_SLICE_SECONDS = 2e-5
 _RATE_MEMORY = 0.8
 # A step this much late was held up. Cutting a short search off while it is hot would lose far more
 # than the tasks after it lose by sharing the delay.
-_STALL_FACTOR, _STALL_SECONDS = 2, 3e-4
+_STALL_FACTOR, _STALL_SECONDS = 2, 6e-4
 _ROLLOUTS_PER_SEARCH_SAMPLE = 5
 
 

@@ -9,7 +9,7 @@ from apportion.instances import Knapsack, StochasticPrizeCollecting, Tsp, Vehicl
 from apportion.places import Matrix
 from apportion_models.bundle import Encoder
 from apportion_models.kernels.appraisal import appraised
-from apportion_models.kernels.construct import construct
+from apportion_models.kernels.construct import FROM_DEPOT, construct, window_for
 from apportion_models.kernels.decoder import OUTPUT_ROW, WEIGHT_ROWS, H, Policy
 from apportion_models.kernels.features import describe
 from apportion_models.kernels.metric import Metric
@@ -23,7 +23,8 @@ _SECONDS_PER_STOP, _SECONDS_PER_MATRIX_ENTRY = 2e-6, 2e-8  # The first is times 
 _SECONDS_PER_ITEM = 2e-6
 # The least time for the encoder, and for a graph alone, as multiples of the estimate. With less,
 # the time is worth more to the search.
-_FOR_ENCODER, _FOR_SELECTION_ENCODER, _FOR_GRAPH = 2.5, 1.2, 0.45
+_FOR_ENCODER, _FOR_SELECTION_ENCODER, _FOR_GRAPH = 2.5, 1.05, 0.45
+_SECONDS_TO_SEARCH = 3e-4  # The least, at any size.
 _ROUNDS_PER_MULTIPLE = 6
 _SHARPNESS = 20
 
@@ -42,7 +43,7 @@ def prepare(instance: Valid, encoder: Encoder, seconds: float, on_cpu: bool) -> 
     if learned := plenty >= (_FOR_ENCODER if visits_all else _FOR_SELECTION_ENCODER):
         terrain = survey(instance)
         encode = cache(lambda: encoder.encode(describe(*terrain)))
-    elif plenty >= _FOR_GRAPH:
+    elif seconds - _SECONDS_TO_SEARCH >= _FOR_GRAPH * seconds_to_prepare(instance):
         terrain = survey(instance, 1 + round(_ROUNDS_PER_MULTIPLE * (plenty - _FOR_GRAPH)))
         encode = cache(partial(nearest_neighbour_policy, len(terrain.graph.scale)))
     else:
@@ -50,6 +51,8 @@ def prepare(instance: Valid, encoder: Encoder, seconds: float, on_cpu: bool) -> 
     if on_cpu:  # Now, so that it does not count against the first phase of a search.
         encode()
     initial = initial_progress(instance, terrain.metric, terrain.rules)
+    if not (learned or initial or terrain.rules.visit_all or isinstance(instance, Knapsack)):
+        initial = constructed(terrain.metric, terrain.rules)  # Unlike the rollouts, it sees prizes.
     return Prepared(terrain, encode, initial, learned)
 
 
@@ -61,6 +64,12 @@ def initial_progress(instance: Valid, metric: Metric, rules: Rules) -> RouteProg
         stops, cost = construct(metric, rules, stops, len(rules.prizes))
     else:
         stops, cost = appraised(metric, rules, stops)
+    return RouteProgress(stops, cost, cost < rules.ceiling)
+
+
+def constructed(metric: Metric, rules: Rules) -> RouteProgress:
+    beginning = np.append(FROM_DEPOT, rules.agenda) if rules.owed else FROM_DEPOT
+    stops, cost = construct(metric, rules, beginning, window_for(metric, len(rules.prizes)))
     return RouteProgress(stops, cost, cost < rules.ceiling)
 
 

@@ -28,6 +28,6 @@ class Prepared:
     encode: Callable[[], Policy]
     """It runs the encoder on the CPU at most once; where a GPU samples, perhaps never."""
     initial: RouteProgress | None = None
-    """The caller's own solution."""
+    """The caller's own solution, or else a constructed one where there is no policy."""
     learned: bool = True
     """False if there was no time for the encoder, and a nearest-neighbour rule stands in."""

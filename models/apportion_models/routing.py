@@ -1,6 +1,7 @@
 """The routing problems, as the engine sees them."""
 
 import itertools
+import time
 
 import numpy as np
 
@@ -15,10 +16,9 @@ from apportion.messages import Method, Result, Status
 from apportion.places import Matrix
 from apportion_models.agenda import with_agenda
 from apportion_models.kernels.appraisal import appraised
-from apportion_models.kernels.construct import FROM_DEPOT, construct, window_for
 from apportion_models.kernels.exact import EXACT_STOPS, solve_exactly
 from apportion_models.layout import lay_out, to_routes
-from apportion_models.preparation import initial_progress
+from apportion_models.preparation import constructed, initial_progress
 from apportion_models.problem import UnsolvedError
 from apportion_models.progress import RouteProgress
 from apportion_models.report import report
@@ -27,7 +27,8 @@ from apportion_models.sampled import SampledProblem
 from apportion_models.validate import validate
 from apportion_models.verify import BrokenRouteError, verify
 
-_EXACT_PLAN_STOPS = 5
+_EXACT_PLAN_STOPS, _EXACT_FLEET_STOPS = 5, 10
+_EXACT_FLEET_SECONDS = 3e-9  # Times 4 ** stops.
 
 
 class RoutingProblem(SampledProblem):
@@ -50,19 +51,15 @@ class RoutingProblem(SampledProblem):
             return (
                 _best_plan(instance) if len(lay_out(instance).stops) <= _EXACT_PLAN_STOPS else None
             )
-        if len(instance.places) > EXACT_STOPS:
+        n = len(instance.places)
+        if n > EXACT_STOPS or (isinstance(instance, VehicleRouting) and _is_slow(n, stop_at)):
             return None
         return RouteProgress(*solve_exactly(*measure(instance)))
 
     def construct(self, instance: Routing) -> RouteProgress:
         metric, rules = measure(instance)
-        if initial := initial_progress(instance, metric, rules):
-            return initial
-        beginning = FROM_DEPOT
-        if rules.owed:
-            beginning = np.append(beginning, with_agenda(metric, rules, hurried=True).agenda)
-        stops, cost = construct(metric, rules, beginning, window_for(metric, len(rules.prizes)))
-        return RouteProgress(stops, cost, cost < rules.ceiling)
+        initial = initial_progress(instance, metric, rules)
+        return initial or constructed(metric, with_agenda(metric, rules, hurried=True))
 
     def verify(self, instance: Routing, progress: RouteProgress) -> Result:
         """The caller's own solution is judged again too, since the kernels round otherwise."""
@@ -77,6 +74,12 @@ class RoutingProblem(SampledProblem):
                 raise UnsolvedError(Status.NOT_FOUND, cause) from None
         best = max if self.maximises else min
         return report(instance, best(answers, key=lambda answer: answer.objective))
+
+
+def _is_slow(stops: int, stop_at: float) -> bool:
+    """Whether a fleet is better left to the search."""
+    seconds = max(stop_at - time.monotonic(), 2e-4)
+    return bool(stops > _EXACT_FLEET_STOPS or _EXACT_FLEET_SECONDS * 4**stops > seconds)
 
 
 def _best_plan(instance: StochasticPrizeCollecting) -> RouteProgress:

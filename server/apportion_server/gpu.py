@@ -22,7 +22,7 @@ from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Outcome
 from apportion_models.progress import Prepared, RouteProgress
 from apportion_models.sampled import SampledProblem
 from apportion_server.local import LocalExecutor
-from apportion_server.tasks import Task, verified
+from apportion_server.tasks import Task
 
 _WAVE_STOPS = 50_000
 # The next three are estimates, since one GPU thread is far slower than a core.
@@ -68,10 +68,10 @@ class GpuExecutor(LocalExecutor):
                     deadline = entry.task.deadline - to_prepare / self.workers
                     entry.task = replace(entry.task, deadline=deadline)
             self._sample(entries)
-            running.append(self._start(lambda e: verified(e.task, self._finish(e)), entries))
+            running.append(self._start(self._finish, entries))
         return [outcome for finish in running for outcome in finish()]
 
-    def _seconds(self, wave: Sequence[Task]) -> float:
+    def _wave_seconds(self, wave: Sequence[Task]) -> float:
         """The wave's share of the time: what its tasks would take in turn, on all the workers."""
         if wave[0].deadline is None:
             return math.inf
@@ -81,7 +81,7 @@ class GpuExecutor(LocalExecutor):
 
     def _suits(self, wave: Sequence[Task]) -> bool:
         stops = max(task.problem.size(task.instance) for task in wave)
-        if self._seconds(wave) < _LEAST_SECONDS + _LEAST_SECONDS_PER_STOP * stops:
+        if self._wave_seconds(wave) < _LEAST_SECONDS + _LEAST_SECONDS_PER_STOP * stops:
             return False
         threads = 0
         for task in wave:
@@ -117,7 +117,7 @@ class GpuExecutor(LocalExecutor):
         for entry in entries:
             if entry.order is not None:
                 orders[entry.task.instance.problem].append(entry.order)
-        stop_at = time.monotonic() + self._seconds([entry.task for entry in entries])
+        stop_at = time.monotonic() + self._wave_seconds([entry.task for entry in entries])
         left = sum(map(len, orders.values()))
         for problem, some in orders.items():
             now = time.monotonic()
@@ -127,7 +127,12 @@ class GpuExecutor(LocalExecutor):
             left -= len(some)
 
     def _finish(self, entry: Entry) -> Outcome:
-        task, prepared, order, started = entry.task, entry.prepared, entry.order, time.monotonic()
+        started = time.monotonic()
+        return self._conclude(entry.task, self._go_on(entry, started), started)
+
+    def _go_on(self, entry: Entry, started: float) -> Outcome:
+        """From what the GPU drew, if anything."""
+        task, prepared, order = entry.task, entry.prepared, entry.order
         entry.prepared = entry.order = None  # A finished wave holds no encodings.
         if order is None or not order.drawn:
             return self._spend(task, prepared, started)

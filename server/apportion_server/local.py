@@ -15,7 +15,8 @@ from apportion_server.tasks import Task, verified
 HELD_STOPS = 100_000
 """Encodings are kept between rounds for this many stops, about 200 MB. Others are made again."""
 # Among many tasks, one that is held up may take this share of the time left from those that follow.
-_LENDABLE = 0.02
+_LENDABLE, _STALL_FACTOR = 0.02, 2.5
+_MARGIN_GAIN = 0.02
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
@@ -37,6 +38,8 @@ class LocalExecutor:
         self._held_stops = 0
         self._locks: dict[int, threading.Lock] = {}
         self._waiting: Counter[int] = Counter()
+        # What tasks tend to overrun by. It is kept back, or the last of many would get no time.
+        self._margin = 0.0
 
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         self._waiting = Counter(task.index for task in tasks)
@@ -81,13 +84,27 @@ class LocalExecutor:
 
     def _run(self, task: Task) -> Outcome:
         started = time.monotonic()
-        return verified(task, self._spend(task, self._prepare(task, started), started))
+        return self._conclude(
+            task, self._spend(task, self._prepare(task, started), started), started
+        )
+
+    def _conclude(self, task: Task, outcome: Outcome, started: float) -> Outcome:
+        outcome = verified(task, outcome)
+        if task.deadline is not None and task.time_share < _LENDABLE:
+            slot = task.time_share * (task.deadline - started)
+            over = min(time.monotonic() - started - slot, slot)
+            self._margin = max(self._margin + _MARGIN_GAIN * over, 0.0)
+        return outcome
+
+    def _seconds(self, task: Task, started: float) -> float:
+        seconds = task.seconds(started)
+        return max(seconds - self._margin, seconds / 2)
 
     def _prepare(self, task: Task, started: float, on_cpu: bool = True) -> Any | None:
         with self._locks[task.index]:  # Chains of one instance wait for the first to prepare it.
             prepared = self._prepared.get(task.index)
             if prepared is None and not self._cancelled.is_set():
-                left = started + task.seconds(started) - time.monotonic()
+                left = started + self._seconds(task, started) - time.monotonic()
                 encoder = self._encoders[task.instance.problem]
                 prepared = task.problem.prepare(task.instance, encoder, left, on_cpu)
                 self._prepared[task.index] = prepared
@@ -101,9 +118,11 @@ class LocalExecutor:
             return Outcome(task.start or task.problem.construct(task.instance))
         work = task.work
         if task.deadline is not None:
-            stop_at = started + task.seconds(started)
-            grace = max(_LENDABLE - task.time_share, 0) * (task.deadline - started)
-            usual = started + 1.25 * task.problem.seconds_to_prepare(task.instance)
-            held_up = min(max(time.monotonic() - usual, 0), max(grace, 0))
-            work = replace(work, stop_at=stop_at + held_up, grace=grace - held_up)
+            seconds, now = self._seconds(task, started), time.monotonic()
+            grace = max(_LENDABLE - task.time_share, 0) * max(task.deadline - now, 0)
+            usual = task.problem.seconds_to_prepare(task.instance)
+            held_up = (
+                min(now - started - usual, grace) if now - started > _STALL_FACTOR * usual else 0
+            )
+            work = replace(work, stop_at=started + seconds + held_up, grace=grace - held_up)
         return task.problem.spend(prepared, task.start, work, self._cancelled)

@@ -180,10 +180,10 @@ def test_search_alone_matches_brute_force(solver, instance):
 
 
 @pytest.mark.parametrize("kind", ["points", "asymmetric", "missing"])
-@pytest.mark.parametrize("seconds", [0.4, 0.6, 1.5, 3])
+@pytest.mark.parametrize("seconds", [0.4, 0.85, 1.5, 3])
 @pytest.mark.parametrize("name", ROUTING)
 def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, name):
-    instance = random_instance(np.random.default_rng(0), 70, kind, name)
+    instance = random_instance(np.random.default_rng(0), 120, kind, name)
     problem, encoder = PROBLEMS[name], bundles[name].encoder
     prepared = problem.prepare(instance, encoder, seconds * problem.seconds_to_prepare(instance))
     assert (prepared is None) == (seconds == 0.4)

@@ -106,7 +106,7 @@ def pack(
         carried[owner[stop]] += loads[stop]
         _enqueue(loading, owner[stop], stop)
     for load in carried:
-        overloaded += load > capacity
+        overloaded += whole(load > capacity)
     while trials < moves * _TRIALS_PER_MOVE and overloaded:
         bits = subkey(key, trials)
         a, b = _pair(loading, neighbours, capacity, bits)

@@ -15,7 +15,7 @@ from apportion_server.tasks import Task, verified
 HELD_STOPS = 100_000
 """Encodings are kept between rounds for this many stops, about 200 MB. Others are made again."""
 # Among many tasks, one that is held up may take this share of the time left from those that follow.
-_LENDABLE, _STALL_FACTOR = 0.02, 2.5
+_LENDABLE = 0.02
 _MARGIN_GAIN = 0.02
 Item = TypeVar("Item")
 Made = TypeVar("Made")
@@ -121,8 +121,6 @@ class LocalExecutor:
             seconds, now = self._seconds(task, started), time.monotonic()
             grace = max(_LENDABLE - task.time_share, 0) * max(task.deadline - now, 0)
             usual = task.problem.seconds_to_prepare(task.instance)
-            held_up = (
-                min(now - started - usual, grace) if now - started > _STALL_FACTOR * usual else 0
-            )
+            held_up = min(max(now - started - usual, 0), grace)
             work = replace(work, stop_at=started + seconds + held_up, grace=grace - held_up)
         return task.problem.spend(prepared, task.start, work, self._cancelled)

@@ -45,7 +45,7 @@ def start_solver(workers: int | None, device: str, models: Path | None) -> "Solv
     from apportion_server import DeviceError, Solver
 
     if not is_cached():
-        click.echo("Compiling the kernels. This takes about two minutes, once.", err=True)
+        click.echo("Compiling the kernels. This takes a minute or two, once.", err=True)
     try:
         return Solver(workers=workers, device=device, models=models)
     except BundleError as error:

@@ -8,20 +8,13 @@ from benchmarks.libraries import libraries, roads, rwpo
 from benchmarks.policy import policy
 from benchmarks.speed import speed
 from benchmarks.stochastic import stochastic
+from benchmarks.study import study
+from benchmarks.training import fine_tune, from_nothing
 
-click.Group(
-    commands=[
-        compare,
-        ablate,
-        libraries,
-        roads,
-        rwpo,
-        stochastic,
-        knapsack,
-        policy,
-        speed,
-        allocation,
-        gpu_check,
-    ],
-    context_settings={"show_default": True},
-)()
+COMMANDS = [
+    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed, allocation),
+    *(study, from_nothing, fine_tune, gpu_check),
+]
+
+if __name__ == "__main__":
+    click.Group(commands=COMMANDS, context_settings={"show_default": True})()

@@ -12,7 +12,7 @@ from scipy import stats
 from apportion import Allocation, Instance, Method, Response, Status, Tsp
 from apportion_models.catalogue import PROBLEMS
 from apportion_server import DeviceError, Solver
-from apportion_training.generators import random_batch
+from apportion_training.generators import GENERATORS, random_batch
 from benchmarks.common import header, kool_orienteering, row, seed_option
 
 _SIGNIFICANT = 1e-3
@@ -36,7 +36,9 @@ def _parity(solvers: Sequence[Solver], count: int, seed: int) -> bool:
     """The devices draw with different seeds, and a paired test looks for a shift in the costs."""
     passed = True
     for problem in PROBLEMS:
-        batch = random_batch(problem, np.random.default_rng(seed), 30 * count, (15, 15 + count))
+        batch = random_batch(
+            GENERATORS[problem], np.random.default_rng(seed), 30 * count, (15, 15 + count)
+        )
         for method in (Method.POLICY, Method.TILTED):
             budget = min(count, 32) * len(batch)
             gpu, cpu = (

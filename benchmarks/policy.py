@@ -39,14 +39,14 @@ def policy(data: Path, seed: int, models: Path | None) -> None:
     with Solver(models=models) as solver:
         for name, dataset in datasets.items():
             cells = [
-                f"{_gap(solver, dataset, rollouts, method, seed):.2f}%"
+                f"{mean_gap(solver, dataset, rollouts, method, seed):.2f}%"
                 for rollouts in (100, 1000)
                 for method in (Method.POLICY, Method.TILTED)
             ]
             row(name, *cells)
 
 
-def _gap(solver: Solver, dataset: Dataset, rollouts: int, method: Method, seed: int) -> float:
+def mean_gap(solver: Solver, dataset: Dataset, rollouts: int, method: Method, seed: int) -> float:
     responses = (
         solver.solve(
             dataset.instances,

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from apportion.instances import KINDS
+from apportion.messages import Method
+from apportion_models.atomic import write_atomically
 from apportion_models.gain import GainPredictor
 from apportion_models.kernels.decoder import Policy
 from apportion_models.kernels.features import Features
@@ -17,6 +20,10 @@ from apportion_models.onnx_model import OnnxModel
 
 FORMAT = 1
 CARD, ENCODER, DECODER, PREDICTOR = "card.json", "encoder.onnx", "decoder.npy", "gain.onnx"
+WEIGHTS = "weights.npz"
+_FILES = (ENCODER, DECODER, PREDICTOR, WEIGHTS)
+_DESCRIPTION = ("command", "network", "steps", "seconds")
+_DIGITS = 12  # Of its hash, in a file's name.
 SHIPPED = Path(__file__).parent / "bundles"
 
 
@@ -36,9 +43,14 @@ class Encoder:
 
 @dataclass(frozen=True)
 class Bundle:
+    folder: Path
     card: dict[str, Any]
+    objective: str
+    """Of its first stage."""
     encoder: Encoder
     predictor: GainPredictor
+    weights: bytes
+    """Of the whole network, for fine-tuning."""
 
 
 def load_bundles(folder: Path | None = None) -> dict[str, Bundle]:
@@ -64,26 +76,44 @@ def load_bundle(folder: Path) -> Bundle:
         card = json.loads((folder / CARD).read_bytes())
         if card["format"] != FORMAT:
             raise BundleError(
-                f"{folder} has format {card['format']}; this version reads format {FORMAT}"
+                f"{folder} has format {card['format']!r}; this version reads format {FORMAT}"
             )
-        files = {name: (folder / name).read_bytes() for name in (ENCODER, DECODER, PREDICTOR)}
-        for name, content in files.items():
-            if hashlib.sha256(content).hexdigest() != card["sha256"][name]:
-                raise BundleError(f"{folder / name} is damaged: its hash is not the card's")
-        card["problem"] = str(card["problem"])
-        exponents = card["predictor"]["exponents"]
+        if card["problem"] not in [kind.problem for kind in KINDS]:
+            raise BundleError(f"{folder} is for an unknown problem, {card['problem']!r}")
+        files = {name: _read(folder, name, card["sha256"][name]) for name in _FILES}
+        if missing := [key for key in _DESCRIPTION if key not in card]:
+            raise KeyError(*missing)
+        objective = card["stages"][0]["objective"]["name"].upper()
+        exponents = {way.name: float(card["predictor"]["exponents"][way.name]) for way in Method}
     except OSError as error:
         raise BundleError(f"{error.filename}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BundleError(f"{folder / CARD} is damaged: {error!r}") from None
     encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[DECODER])))
-    return Bundle(card, encoder, GainPredictor(OnnxModel(files[PREDICTOR]), exponents))
+    predictor = GainPredictor(OnnxModel(files[PREDICTOR]), exponents)
+    return Bundle(folder, card, objective, encoder, predictor, files[WEIGHTS])
+
+
+def _read(folder: Path, name: str, digest: str) -> bytes:
+    path = folder / _stored_as(name, bytes.fromhex(digest).hex())
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise BundleError(f"{path} is damaged: its hash is not the card's")
+    return content
+
+
+def _stored_as(name: str, digest: str) -> str:
+    return name.replace(".", f"-{digest[:_DIGITS]}.")
 
 
 def save_bundle(folder: Path, card: dict[str, Any], files: dict[str, bytes]) -> None:
-    """The card goes last, so an interrupted write is refused by its hashes."""
+    """Files are named by their hashes, so the old bundle is whole until its card is replaced."""
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    paths = {name: folder / _stored_as(name, digest) for name, digest in hashes.items()}
+    for name, content in files.items():
+        write_atomically(paths[name], content)
     text = json.dumps({"format": FORMAT, **card, "sha256": hashes}, indent=2) + "\n"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {CARD: text.encode()}).items():
-        (folder / name).write_bytes(content)
+    write_atomically(folder / CARD, text.encode())
+    for name, path in paths.items():
+        for stale in set(folder.glob(name.replace(".", f"-{'[0-9a-f]' * _DIGITS}."))) - {path}:
+            stale.unlink()

@@ -37,7 +37,7 @@ class Solver(Solving):
     def __init__(
         self, *, workers: int | None = None, device: str = "auto", models: str | Path | None = None
     ) -> None:
-        self.workers = _usable_cores() if workers is None else workers
+        self.workers = usable_cores() if workers is None else workers
         if self.workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
         if device not in DEVICES:
@@ -116,7 +116,7 @@ class Solver(Solving):
             self._run(LocalExecutor, request, time.monotonic(), threading.Event())
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

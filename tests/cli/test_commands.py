@@ -1,10 +1,13 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from apportion_cli.__main__ import main
+from apportion_models.bundle import SHIPPED
+from apportion_models.catalogue import PROBLEMS
 
 EXAMPLES = sorted(str(path) for path in (Path(__file__).parents[2] / "examples").iterdir())
 TRIANGLE = {"id": "a", "tsp": {"places": {"points": {"x": [0, 3, 3], "y": [0, 4, 0]}}}}
@@ -71,13 +74,13 @@ def test_a_request_that_cannot_be_run_exits_2(arguments, cause):
     assert cause in done.stderr
 
 
-def test_a_trained_folder_works_as_models(tmp_path):
-    assert run("train", "--problem=tsp", "--steps=3", "--out", tmp_path).exit_code == 0
-    assert json.loads((tmp_path / "tsp" / "card.json").read_text())["steps"] == 3
-    arguments = ["solve", *EXAMPLES, "--json", "--method=policy", "--allocation=even"]
-    shipped, ours = (
-        json.loads(run(*arguments, *more).stdout)["results"]
-        for more in ([], ["--models", tmp_path])
-    )
-    assert {result["status"] for result in ours} == {"STATUS_SOLVED"}
-    assert ours != shipped
+def test_models_lists_a_bundle_for_each_problem(tmp_path):
+    shutil.copytree(SHIPPED / "tsp", tmp_path / "mine")
+    lines = run("models", "--models", tmp_path).stdout.splitlines()
+    rows = {cells[0]: cells[1:3] for cells in map(str.split, lines) if cells}
+    assert rows["tsp"] == [str(tmp_path / "mine"), "SSPO"]
+    assert rows["knapsack"] == ["shipped", "RWPO"]
+    assert {card["problem"] for card in json.loads(run("models", "--json").stdout)} == {*PROBLEMS}
+    (tmp_path / "mine" / "card.json").write_text("{")
+    refused = run("models", "--models", tmp_path)
+    assert (refused.exit_code, "card.json is damaged" in refused.stderr) == (2, True)

@@ -187,14 +187,14 @@ def simulate_training():
     import torch
 
     from apportion_models.terrain import survey
-    from apportion_training.generators import random_batch
+    from apportion_training.generators import random_batch, random_vehicle_routing
     from apportion_training.network import Network
     from apportion_training.sampling import draw_on_cpu, draw_on_gpu, sample_groups
 
     torch.manual_seed(0)
     network, gradients = Network(8, 1), []
     terrains = [
-        *map(survey, random_batch("vehicle_routing", np.random.default_rng(0), 25, (13, 18)))
+        *map(survey, random_batch(random_vehicle_routing, np.random.default_rng(0), 25, (13, 18)))
     ]
     for draw in (draw_on_cpu, draw_on_gpu):
         groups = sample_groups(network, terrains, 3, np.random.default_rng(0), draw)

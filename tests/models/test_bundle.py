@@ -3,7 +3,14 @@ import shutil
 
 import pytest
 
-from apportion_models.bundle import FORMAT, SHIPPED, BundleError, load_bundles
+from apportion_models.bundle import (
+    FORMAT,
+    SHIPPED,
+    BundleError,
+    load_bundle,
+    load_bundles,
+    save_bundle,
+)
 from apportion_models.catalogue import PROBLEMS
 
 
@@ -13,7 +20,7 @@ def folder(tmp_path):
 
 
 def test_the_shipped_policies_were_trained_by_sspo_and_rwpo(bundles):
-    objectives = {name: bundle.card["objective"] for name, bundle in bundles.items()}
+    objectives = {name: bundle.objective for name, bundle in bundles.items()}
     assert objectives == dict.fromkeys(PROBLEMS, "RWPO") | {"tsp": "SSPO"}
 
 
@@ -25,11 +32,46 @@ def test_a_bundle_replaces_the_shipped_one_for_its_problem_only(folder):
         assert loaded["tsp"].card["command"] == "mine" != loaded["orienteering"].card["command"]
 
 
-@pytest.mark.parametrize("name", ["card.json", "encoder.onnx", "decoder.npy", "gain.onnx"])
-def test_a_truncated_file_is_named(folder, name):
-    (folder / name).write_bytes((folder / name).read_bytes()[:100])
-    with pytest.raises(BundleError, match=f"{name} is damaged"):
+@pytest.mark.parametrize("stem", ["card", "encoder", "decoder", "gain", "weights"])
+def test_a_truncated_or_missing_file_is_named(folder, stem):
+    (path,) = folder.glob(f"{stem}*")
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(BundleError, match=f"{path.name} is damaged"):
         load_bundles(folder)
+    path.unlink()
+    with pytest.raises(BundleError, match=path.name):
+        load_bundles(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"problem": "chess"}, "unknown problem, 'chess'"),
+        ({"stages": []}, "card.json is damaged"),
+        ({"predictor": {"exponents": {}}}, "card.json is damaged"),
+        ({"sha256": {"encoder.onnx": "../x"}}, "card.json is damaged"),
+    ],
+)
+def test_a_card_that_makes_no_sense_is_refused(folder, change, cause):
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | change))
+    with pytest.raises(BundleError, match=cause):
+        load_bundles(folder)
+
+
+def test_a_save_that_fails_at_any_file_leaves_the_old_bundle(folder):
+    old, new = load_bundle(folder), load_bundle(SHIPPED / "orienteering")
+    paths = {name: next(new.folder.glob(name.replace(".", "-*."))) for name in new.card["sha256"]}
+    files = {name: path.read_bytes() for name, path in paths.items()}
+    for name in (*(path.name for path in paths.values()), "card.json"):
+        (obstacle := folder / f".{name}.partial").mkdir()
+        with pytest.raises(IsADirectoryError):
+            save_bundle(folder, new.card, files)
+        assert load_bundle(folder).card == old.card
+        obstacle.rmdir()
+    save_bundle(folder, new.card, files)
+    assert load_bundle(folder).weights == new.weights
+    assert {path.name for path in folder.iterdir()} == {path.name for path in new.folder.iterdir()}
 
 
 def test_a_newer_format_is_refused(folder):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from apportion import Allocation, InvalidRequestError, Method, Request, Status, Tsp
 from apportion_models.catalogue import PROBLEMS
 from apportion_server import Solver, local
-from apportion_training.generators import random_batch
+from apportion_training.generators import random_batch, random_orienteering
 from tests.oracles import ROUTING, assert_solves, instances, random_instance
 
 
@@ -96,7 +96,7 @@ def test_samples_go_to_the_instance_that_can_gain(solver):
 
 
 def test_tilting_beats_plain_rollouts(solver):
-    batch = random_batch("orienteering", np.random.default_rng(5), 3000, (100, 100))
+    batch = random_batch(random_orienteering, np.random.default_rng(5), 3000, (100, 100))
     plain, tilted = (
         sum(each.objective for each in solver.solve(batch, sample_budget=30_000, method=m).results)
         for m in (Method.POLICY, Method.TILTED)

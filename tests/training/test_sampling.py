@@ -7,7 +7,14 @@ from apportion_models.kernels.decoder import WEIGHT_ROWS, H, Policy, score
 from apportion_models.kernels.rollout import Rollouts, new_memory, sample
 from apportion_models.kernels.walk import SLOTS, advance, begin, list_candidates
 from apportion_models.terrain import survey
-from apportion_training.sampling import LogProbabilities, embed_routes
+from apportion_training.network import Network
+from apportion_training.sampling import (
+    LogProbabilities,
+    draw_on_cpu,
+    embed_routes,
+    encode,
+    sample_groups,
+)
 from tests.oracles import random_instance
 
 
@@ -51,6 +58,24 @@ def test_gradients_match_finite_differences(problem):
         numeric = (loss(which, 1e-6 * direction) - loss(which, -1e-6 * direction)) / 2e-6
         tolerance = 3e-3 * float(np.linalg.norm(gradient))
         assert (gradient * direction).sum() == pytest.approx(numeric, abs=tolerance)
+
+
+def test_a_reference_scores_the_routes_that_another_policy_drew():
+    torch.manual_seed(0)
+    terrain = survey(random_instance(np.random.default_rng(1), 25, "points", "orienteering"))
+    frozen, drawn = Network(8, 1), []
+
+    def draw(*arguments):
+        drawn.extend(draw_on_cpu(*arguments))
+        return drawn
+
+    groups = sample_groups(Network(8, 1), [terrain], 4, np.random.default_rng(0), draw, frozen)
+    tensors = (*encode(frozen, [terrain])[:2], frozen.decoder)
+    policy = Policy(*(tensor.detach().numpy() for tensor in tensors))
+    routes = zip(drawn[0].stops, drawn[0].steps, strict=True)
+    expected = [log_probability(terrain, policy, stops[:steps]) for stops, steps in routes]
+    assert groups.reference()[0].tolist() == pytest.approx(expected, abs=1e-3)
+    assert groups.log_probabilities[0].tolist() != pytest.approx(expected, abs=0.1)
 
 
 def test_route_embeddings_match_a_worked_example():

@@ -1,5 +1,6 @@
-"""Exports an encoder to ONNX, and checks that it computes what torch does."""
+"""Turns a network into a bundle's files, and back. ONNX is checked against torch."""
 
+import io
 import logging
 import warnings
 
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from apportion_models.bundle import Encoder
+from apportion_models.bundle import Bundle, Encoder
 from apportion_models.kernels.features import Features, describe
 from apportion_models.onnx_model import OnnxModel
 from apportion_models.terrain import survey
@@ -57,6 +58,18 @@ def export_encoder(network: Network) -> tuple[bytes, Encoder]:
     for ours, theirs in zip(encoder.encode(other), expected, strict=False):
         require_parity("encoder", ours, theirs.numpy())
     return serialised, encoder
+
+
+def export_weights(network: Network) -> bytes:
+    arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    return content.getvalue()
+
+
+def import_network(bundle: Bundle) -> Network:
+    network, arrays = Network(**bundle.card["network"]), np.load(io.BytesIO(bundle.weights))
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+    return network
 
 
 def require_parity(name: str, exported: np.ndarray, original: np.ndarray) -> None:

@@ -15,9 +15,12 @@ from apportion.instances import (
     VehicleRouting,
 )
 from apportion.places import Floats, Matrix, Places, Points
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.legs import leg_lengths
 from apportion_models.terrain import Valid
 
+Source = Callable[[Generator, int], Valid]
+"""Draws an instance, of the given stops if it can."""
 _MATRIX_SHARE = 0.12
 
 
@@ -167,7 +170,7 @@ def random_knapsack(rng: Generator, n: int) -> Knapsack:
     return Knapsack(weights, kinds[rng.integers(len(kinds))], weights.sum() * rng.uniform(0.1, 0.7))
 
 
-GENERATORS: dict[str, Callable[[Generator, int], Valid]] = {
+GENERATORS: dict[str, Source] = {
     "tsp": random_tsp,
     "orienteering": random_orienteering,
     "prize_collecting": random_prize_collecting,
@@ -177,11 +180,10 @@ GENERATORS: dict[str, Callable[[Generator, int], Valid]] = {
 }
 
 
-def random_batch(problem: str, rng: Generator, stops: int, sizes: tuple[int, int]) -> list[Valid]:
+def random_batch(source: Source, rng: Generator, stops: int, sizes: tuple[int, int]) -> list[Valid]:
     """Instances with log-uniform sizes, until they have `stops` stops in all."""
     batch = []
     while stops > 0:
-        n = round(_log_uniform(rng, *sizes))
-        batch.append(GENERATORS[problem](rng, n))
-        stops -= n
+        batch.append(instance := source(rng, round(_log_uniform(rng, *sizes))))
+        stops -= PROBLEMS[instance.problem].size(instance)
     return batch

@@ -24,7 +24,8 @@ class Groups(NamedTuple):
     log_probabilities: Tensor  # [b, m], the only field with a gradient
     costs: Tensor  # [b, m]
     steps: Tensor  # [b, m]
-    embeddings: Tensor  # [b, m, width]
+    embeddings: Callable[[], Tensor]  # [b, m, width]
+    reference: Callable[[], Tensor]  # [b, m], the log-probabilities under the frozen policy
 
 
 def encode(network: Network, terrains: Sequence[Terrain]) -> Encoding:
@@ -69,20 +70,38 @@ def sample_groups(
     size: int,
     rng: np.random.Generator,
     draw: Callable[..., list[Rollouts]] = draw_on_cpu,
+    reference: Network | None = None,
 ) -> Groups:
     (edge, message, embedding), decoder = encode(network, terrains), network.decoder.cpu()
     keys = rng.integers(2**64, size=len(terrains), dtype=np.uint64)
     rollouts = draw(terrains, _arrays(edge, message, decoder), keys, size)
-    routes = [
-        embed_routes(embedding[span].detach(), group, terrain.rules.kind == TOUR)
-        for terrain, span, group in zip(terrains, _spans(terrains), rollouts, strict=True)
-    ]
+
+    def embeddings() -> Tensor:
+        routes = [
+            embed_routes(embedding[span].detach(), group, terrain.rules.kind == TOUR)
+            for terrain, span, group in zip(terrains, _spans(terrains), rollouts, strict=True)
+        ]
+        return torch.stack(routes)
+
     return Groups(
         LogProbabilities.apply(edge, message, decoder, terrains, rollouts),  # type: ignore[no-untyped-call]
         torch.from_numpy(np.stack([group.costs for group in rollouts])),
         torch.from_numpy(np.stack([group.steps for group in rollouts])),
-        torch.stack(routes),
+        embeddings,
+        lambda: judge(reference or network, terrains, rollouts),
     )
+
+
+@torch.no_grad()
+def judge(network: Network, terrains: Sequence[Terrain], rollouts: Sequence[Rollouts]) -> Tensor:
+    """The log-probabilities of rollouts that another policy may have drawn."""
+    edge, message, _ = encode(network, terrains)
+    policies = _split(terrains, _arrays(edge, message, network.decoder.cpu()))
+    nats = [
+        replay(terrain, policy, group, np.zeros(len(group.costs), np.float32), policy)
+        for terrain, policy, group in zip(terrains, policies, rollouts, strict=True)
+    ]
+    return torch.from_numpy(np.stack(nats))
 
 
 def embed_routes(embedding: Tensor, rollouts: Rollouts, is_tour: bool) -> Tensor:

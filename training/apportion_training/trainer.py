@@ -1,117 +1,138 @@
-"""The training loop, and the checkpoint from which it resumes."""
+"""The training loop, which runs a recipe's stages in turn."""
 
-import pickle
+import copy
 import time
-from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 
-from apportion_models.terrain import survey
-from apportion_training.generators import random_batch
+from apportion_models.catalogue import PROBLEMS
+from apportion_training.generators import GENERATORS, Source, random_batch
+from apportion_training.gradient import SHARDS, combine, differentiate, split
 from apportion_training.muon import Muon
 from apportion_training.network import Network
-from apportion_training.recipes import Recipe, TrainingError
-from apportion_training.sampling import draw_on_cpu, draw_on_gpu, sample_groups
+from apportion_training.recipes import Recipe, Stage, TrainingError
+from apportion_training.sampling import draw_on_cpu, draw_on_gpu
 
-CHECKPOINT_FORMAT = 1
-_CHECKPOINT_SECONDS = 20
 _WARM_UP_STEPS = 20
-_DECAY_SHARE = 0.7  # The rate falls linearly over this last share of the run.
+_DECAY_SHARE = 0.7  # The rate falls linearly over this last share of a stage.
+
+
+@dataclass
+class Tally:
+    steps: int = 0
+    instances: int = 0
+    seconds: float = 0.0
 
 
 class Trainer:
-    """Trains a policy by `recipe`, and resumes from `checkpoint` if that file exists."""
+    """Trains `start`, or a new network, on instances from `source` or the problem's generator."""
 
-    def __init__(self, recipe: Recipe, checkpoint: Path, on_gpu: bool = False) -> None:
-        # On tensors this small, more threads gain nothing, and crawl when a core is busy.
+    def __init__(
+        self,
+        recipe: Recipe,
+        start: Network | None = None,
+        source: Source | None = None,
+        on_gpu: bool = False,
+    ) -> None:
+        # On tensors this small, torch's own threads gain nothing, and crawl when a core is busy.
         torch.set_num_threads(1)
         torch.manual_seed(recipe.seed)
-        self.recipe = recipe
-        self.network = Network(recipe.width, recipe.layers)
+        self.recipe, self.source = recipe, source or GENERATORS[recipe.problem]
+        self.network = copy.deepcopy(start) if start else Network(recipe.width, recipe.layers)
         if on_gpu and torch.cuda.is_available():  # A CPU build of torch still leaves the rollouts.
             self.network.cuda()
-        self._draw = draw_on_gpu if on_gpu else draw_on_cpu
-        self.steps, self.instances, self.seconds = 0, 0, 0.0
-        self._checkpoint, self._is_warm = checkpoint, False
-        weights, rate = list(self.network.parameters()), recipe.learning_rate
+        self.tallies = [Tally() for _ in recipe.stages]
+        self._reference = copy.deepcopy(self.network)  # As it was when this stage began.
+        self._stage, self._on_gpu, self._is_warm = 0, on_gpu, False
+        weights = list(self.network.parameters())
         self._optimisers = (
-            Muon([weight for weight in weights if weight.ndim == 2], rate),
-            torch.optim.Adam([weight for weight in weights if weight.ndim != 2], rate, (0.9, 0.99)),
+            Muon([weight for weight in weights if weight.ndim == 2], 0.0),
+            torch.optim.Adam([weight for weight in weights if weight.ndim != 2], 0.0, (0.9, 0.99)),
         )
-        if checkpoint.exists():
-            self._restore()
+
+    @property
+    def total(self) -> Tally:
+        return Tally(*map(sum, zip(*(asdict(t).values() for t in self.tallies), strict=True)))
 
     @property
     def progress(self) -> float:
-        if self.recipe.steps is not None:
-            return self.steps / self.recipe.steps
-        return self.seconds / (60 * self.recipe.minutes)
+        return self._place(1)
 
-    def run(self, report: Callable[[float], None] = lambda progress: None) -> None:
-        saved = self.seconds
-        while self.progress < 1:
-            self.step()
-            report(self.progress)
-            if self.seconds - saved >= _CHECKPOINT_SECONDS:
-                self.save()
-                saved = self.seconds
-        self.save()
+    def _place(self, scale: int) -> float:
+        """From 0 to `scale`. It is exact where that is the run's steps."""
+        recipe = self.recipe
+        if recipe.minutes is not None:
+            return scale * self.total.seconds / (60 * recipe.minutes)
+        return scale * self.total.steps / (recipe.steps or sum(s.steps for s in recipe.stages))
 
-    def step(self) -> None:
-        recipe, started = self.recipe, time.perf_counter()
-        rng = np.random.default_rng([recipe.seed, self.steps])
-        batch = random_batch(recipe.problem, rng, recipe.batch_stops, recipe.sizes)
-        groups = sample_groups(
-            self.network, [survey(each) for each in batch], recipe.rollouts, rng, self._draw
-        )
-        self.network.zero_grad()
-        torch.autograd.backward(recipe.objective(groups))
-        # The limit is below any real gradient, so every batch weighs the same.
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1e-3, error_if_nonfinite=True)
-        share = min((self.steps + 1) / _WARM_UP_STEPS, (1 - self.progress) / _DECAY_SHARE, 1)
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
-            optimiser.step()
+    @property
+    def stage(self) -> Stage:
+        return self.recipe.stages[self._stage]
+
+    def run(self, workers: int = 1) -> Iterator[dict[str, float]]:
+        """Train to the end, yielding each step's statistics."""
+        with ThreadPoolExecutor(SHARDS) as pool:
+            while self.progress < 1:
+                yield self._step(pool.map if workers > 1 and not self._on_gpu else map)
+
+    def _step(self, spread: Callable[..., Iterator[Any]]) -> dict[str, float]:
+        started, rate = time.perf_counter(), self._schedule()
+        stage, tally = self.stage, self.tallies[self._stage]
+        rng = np.random.default_rng([self.recipe.seed, self.total.steps])
+        batch = random_batch(self.source, rng, stage.batch_stops, stage.sizes)
+        sizes = [*map(PROBLEMS[self.recipe.problem].size, batch)]
+        shards = [[batch[i] for i in shard] for shard in split(sizes)]
+        draw = draw_on_gpu if self._on_gpu else draw_on_cpu
+        work = partial(differentiate, self.network, self._reference, stage, draw)
+        whole = combine([*spread(work, shards, rng.spawn(len(shards)))])
+        self._descend(whole.gradient, rate)
+        tally.steps, tally.instances = tally.steps + 1, tally.instances + len(batch)
         # The first step compiles the kernels, which is not training.
-        self.seconds += time.perf_counter() - started if self._is_warm else 0.0
-        self.steps, self.instances, self._is_warm = (
-            self.steps + 1,
-            self.instances + len(batch),
-            True,
-        )
+        tally.seconds += time.perf_counter() - started if self._is_warm else 0.0
+        self._is_warm = True
+        return whole.statistics | {"learning_rate": rate}
 
-    def save(self) -> None:
-        state = {
-            "format": CHECKPOINT_FORMAT,
-            "recipe": asdict(self.recipe),
-            "counts": (self.steps, self.instances, self.seconds),
-            "network": self.network.state_dict(),
-            "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+    def _schedule(self) -> float:
+        """Move to the stage that is due, and return the learning rate."""
+        ends = np.cumsum([stage.steps for stage in self.recipe.stages])
+        place = self._place(int(ends[-1]))
+        due = int(np.searchsorted(ends[:-1], place, side="right"))
+        if due != self._stage:
+            self._stage = due
+            self._reference.load_state_dict(self.network.state_dict())
+        warmth = (self.tallies[due].steps + 1) / _WARM_UP_STEPS
+        left = (ends[due] - place) / self.stage.steps
+        return float(self.stage.learning_rate * min(warmth, left / _DECAY_SHARE, 1))
+
+    def _descend(self, gradient: torch.Tensor, rate: float) -> None:
+        norm, weights = gradient.norm(), list(self.network.parameters())
+        if not norm.isfinite():
+            raise TrainingError(f"the gradient of step {self.total.steps + 1} is not finite")
+        # Every batch weighs the same, unless it has next to nothing to teach.
+        parts = (gradient / norm.clamp(min=1e-6)).split([weight.numel() for weight in weights])
+        for weight, part in zip(weights, parts, strict=True):
+            weight.grad = part.view_as(weight)
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+
+    def _parts(self) -> list[Network | torch.optim.Optimizer]:
+        return [self.network, self._reference, *self._optimisers]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "stage": self._stage,
+            "tallies": [*map(asdict, self.tallies)],
+            "parts": [part.state_dict() for part in self._parts()],
         }
-        partial = self._checkpoint.with_suffix(".partial")
-        torch.save(state, partial)
-        partial.replace(self._checkpoint)
 
-    def _restore(self) -> None:
-        try:
-            state = torch.load(self._checkpoint, "cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
-            raise TrainingError(f"{self._checkpoint} is damaged; delete it to start anew") from None
-        if state["format"] != CHECKPOINT_FORMAT:
-            raise TrainingError(
-                f"{self._checkpoint} has format {state['format']}; "
-                f"this version reads format {CHECKPOINT_FORMAT}"
-            )
-        for field, value in asdict(self.recipe).items():
-            if field not in ("minutes", "steps") and state["recipe"][field] != value:
-                raise TrainingError(
-                    f"{self._checkpoint} was trained with {field} {state['recipe'][field]}, "
-                    f"not {value}; use the same, or another folder"
-                )
-        self.steps, self.instances, self.seconds = state["counts"]
-        self.network.load_state_dict(state["network"])
-        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._stage, self.tallies = state["stage"], [Tally(**each) for each in state["tallies"]]
+        for part, saved in zip(self._parts(), state["parts"], strict=True):
+            part.load_state_dict(saved)

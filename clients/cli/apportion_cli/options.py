@@ -23,20 +23,18 @@ def device_option(default: str) -> Callable[[Callable[..., None]], Callable[...,
     )
 
 
+models_option = click.option(
+    "--models",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A bundle, or a folder of bundles, to use in place of the shipped ones.",
+)
+workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), help="Threads; one a core by default."
+)
+
+
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option(
-            "--models",
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
-            help="A bundle, or a folder of bundles, to use in place of the shipped ones.",
-        ),
-        device_option("auto"),
-        click.option(
-            "--workers", type=click.IntRange(min=1), help="Threads; one a core by default."
-        ),
-    ):
-        command = option(command)
-    return command
+    return workers_option(device_option("auto")(models_option(command)))
 
 
 def start_solver(workers: int | None, device: str, models: Path | None) -> "Solver":

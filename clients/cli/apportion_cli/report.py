@@ -1,5 +1,7 @@
 """Prints a response, for people or for programs."""
 
+from collections.abc import Iterable, Sequence
+
 import click
 from google.protobuf import json_format
 from rich import box
@@ -22,26 +24,34 @@ def print_json(response: Response) -> None:
     )
 
 
-def print_table(request: Request, response: Response) -> None:
-    words = (Column(name, overflow="fold") for name in ("instance", "problem", "status"))
-    numbers = ("stops or items", "used", "routes", "objective", "samples")
+def print_rows(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A table with these headings. A cell is never read as markup."""
     table = Table(
-        *words, *(Column(name, justify="right", no_wrap=True) for name in numbers), box=box.SIMPLE
+        *(Column(name, overflow="fold") for name in words),
+        *(Column(name, justify="right", no_wrap=True) for name in numbers),
+        box=box.SIMPLE,
     )
-    notes = []
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+
+
+def print_table(request: Request, response: Response) -> None:
+    rows, notes = [], []
     for index, (instance, result) in enumerate(
         zip(request.instances, response.results, strict=True)
     ):
         name = _printable(result.id) or f"#{index}"
-        table.add_row(Text(name), *_cells(instance, result))
+        rows.append([name, *_cells(instance, result)])
         if result.status != Status.SOLVED:
             notes.append(f"{name}: {_printable(result.message)}")
     gain = f"{response.gain.expected_percent:+.3f}% expected"
     if response.gain.measured_percent is not None:
         gain += f", {response.gain.measured_percent:+.3f}% measured"
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
+    numbers = ("stops or items", "used", "routes", "objective", "samples")
+    print_rows(("instance", "problem", "status"), numbers, rows)
     on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
     notes.append(f"{response.samples_used:,} samples{on_gpu} in {response.elapsed:.3f} s.")
     click.echo("\n".join([*notes, f"Gain over an even split: {gain}."]))

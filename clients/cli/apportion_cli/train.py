@@ -3,10 +3,14 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from apportion_cli.options import CannotRun, device_option
+from apportion_cli.options import CannotRun, device_option, workers_option
+
+if TYPE_CHECKING:
+    from apportion_training.pipeline import Order
 
 _PROBLEMS = (
     *("tsp", "orienteering", "prize_collecting", "stochastic_prize_collecting"),
@@ -15,9 +19,17 @@ _PROBLEMS = (
 
 
 @click.command()
-@click.option("--problem", type=click.Choice(_PROBLEMS), required=True)
-@click.option("--minutes", type=float, default=10.0, help="Of policy training, over all runs.")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--problem", type=click.Choice(_PROBLEMS), help="By default, that of FILES.")
+@click.option("--minutes", type=float, help="Of policy training, over all runs.")
 @click.option("--steps", type=click.IntRange(min=1), help="Train for this many steps instead.")
+@click.option("--objective", metavar="NAME", help="In place of the recipe's, such as sspo or rwpo.")
+@click.option(
+    "--from",
+    "start",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The bundle to fine-tune on FILES, in place of the shipped one.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0)
 @click.option(
     "--out",
@@ -25,37 +37,95 @@ _PROBLEMS = (
     required=True,
     help="The folder for the bundle, which then works as --models.",
 )
+@workers_option
 @device_option("cpu")
-def train(
-    problem: str, minutes: float, steps: int | None, seed: int, out: Path, device: str
-) -> None:
+def train(out: Path, **options: Any) -> None:
     """Train a policy and its gain predictor, and write them as a bundle.
 
-    The same command resumes an interrupted run from its last checkpoint.
+    With FILES, in any format that `solve` reads, it fine-tunes a bundle on them and compares the
+    two on some that it held out. With none, it trains from nothing on generated instances, by the
+    recipe of the shipped bundle. The same command resumes an interrupted run.
     """
-    if not 0 < minutes < math.inf:
+    _check(**options)
+    from apportion import FileError
+    from apportion_models.bundle import BundleError
+
+    try:
+        import apportion_training.pipeline  # noqa: F401
+        from apportion_training.recipes import TrainingError
+    except ModuleNotFoundError as error:
+        raise CannotRun(f"training needs {error.name}; install the `train` extra") from None
+    try:
+        _carry_out(_order(**options), out)
+    except (TrainingError, BundleError, FileError, OSError) as error:
+        raise CannotRun(str(error)) from None
+
+
+def _check(
+    files: tuple[Path, ...],
+    problem: str | None,
+    minutes: float | None,
+    steps: int | None,
+    start: Path | None,
+    **others: object,
+) -> None:
+    if not (files or problem):
+        raise CannotRun("give FILES to fine-tune on, or a --problem to train from nothing")
+    if start and not files:
+        raise CannotRun("--from needs FILES to fine-tune on")
+    if minutes is not None and steps is not None:
+        raise CannotRun("give --minutes or --steps, not both")
+    if minutes is not None and not 0 < minutes < math.inf:
         raise CannotRun(f"--minutes is {minutes}; it must be a positive number")
+
+
+def _order(
+    files: tuple[Path, ...], start: Path | None, workers: int | None, device: str, **flags: Any
+) -> "Order":
+    from apportion.files import read_instances
+    from apportion_models.bundle import load_bundles
+    from apportion_server.solver import usable_cores
+    from apportion_training.objectives import OBJECTIVES
+    from apportion_training.own import sort_out
+    from apportion_training.pipeline import Order
+    from apportion_training.recipes import RECIPES
+
+    own = sort_out(read_instances(files), flags["problem"], flags["seed"]) if files else None
+    problem = flags["problem"] = own.problem if own else flags["problem"]
+    recipe = replace(RECIPES[problem], **{key: flags[key] for key in ("minutes", "steps", "seed")})
+    bundle = load_bundles(start)[problem] if own else None
+    if bundle:
+        if start and not bundle.folder.is_relative_to(start):
+            raise CannotRun(f"{start} holds no bundle for {problem}")
+        recipe = replace(recipe.for_fine_tuning(), **bundle.card["network"])
+    if name := flags["objective"]:
+        if name not in OBJECTIVES:
+            raise CannotRun(f"--objective is {name!r}; it must be one of {', '.join(OBJECTIVES)}")
+        recipe = recipe.with_objective(OBJECTIVES[name])
+    words = [f"--{key} {value}" for key, value in sorted(flags.items()) if value is not None]
+    command = " ".join(["apportion train", *["FILES"] * bool(own), *words])  # Paths stay private.
+    return Order(recipe, command, bundle, own, device, workers or usable_cores())
+
+
+def _carry_out(order: "Order", out: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    try:
-        from apportion_training.pipeline import produce_bundle
-        from apportion_training.recipes import RECIPES, TrainingError
-    except ModuleNotFoundError as error:
-        raise CannotRun(f"training needs {error.name}; install the `train` extra") from None
+    from apportion_cli.training_report import print_changes, print_split
+    from apportion_training.comparison import compare
+    from apportion_training.pipeline import produce_bundle
 
-    recipe = replace(RECIPES[problem], minutes=minutes, steps=steps, seed=seed)
+    folder = out / order.recipe.problem
+    if order.own:
+        print_split(order.own)
     with Progress(console=Console(stderr=True)) as bars:
-        stages = {name: bars.add_task(name, total=1) for name in ("policy", "predictor")}
-        try:
-            card = produce_bundle(
-                recipe,
-                out,
-                lambda stage, share: bars.update(stages[stage], completed=share),
-                device,
-            )
-        except (TrainingError, OSError) as error:
-            raise CannotRun(str(error)) from None
-    for name, value in card["validation"].items():
-        click.echo(f"{name}: {value}")
-    click.echo(f"Wrote {out / problem}. Use it with --models {out}")
+        phases = {name: bars.add_task(name, total=1) for name in ("policy", "predictor")}
+        card = produce_bundle(
+            order, folder, lambda phase, share: bars.update(phases[phase], completed=share)
+        )
+    click.echo(f"Wrote {folder}. Use it with --models {out}")
+    if order.own and order.start:
+        print_changes(compare(order.own.held_out, order.start.folder, folder, order.workers))
+    else:
+        for name, value in card["validation"].items():
+            click.echo(f"{name}: {value}")

@@ -27,16 +27,25 @@ def read_request(paths: Iterable[str | Path], **settings: object) -> Request:
     instances: list[Instance] = []
     stated: dict[str, object] = {}
     for path in map(Path, paths):
-        if path.suffix.lower() != ".json":
-            instances.append(read_instance(path))
-            continue
-        message = _read_json(path)
-        instances += map(wire.decode_instance, message.instances)
-        for field, value in wire.decode_settings(message).items():
+        found, fields = _read(path)
+        instances += found
+        for field, value in fields.items():
             if field not in settings and stated.setdefault(field, value) != value:
                 cause = f"{field} is {value!r}, but an earlier file has {stated[field]!r}"
                 raise FileError(path, None, f"{cause}; one batch has one {field}")
     return Request(tuple(instances), **stated | settings)  # type: ignore[arg-type]
+
+
+def read_instances(paths: Iterable[str | Path]) -> list[Instance]:
+    """Those of `read_request`, whatever the files' settings."""
+    return [instance for path in paths for instance in _read(Path(path))[0]]
+
+
+def _read(path: Path) -> tuple[list[Instance], dict[str, object]]:
+    if path.suffix.lower() != ".json":
+        return [read_instance(path)], {}
+    message = _read_json(path)
+    return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)
 
 
 def _read_json(path: Path) -> pb.SolveRequest:

@@ -1,4 +1,6 @@
-"""The gradient of rollouts' log-probabilities, found by walking them again."""
+"""Rollouts' log-probabilities and their gradient, found by walking them again."""
+
+import math
 
 import numpy as np
 
@@ -64,8 +66,10 @@ def _backpropagate(
 @kernel
 def replay(
     terrain: Terrain, policy: Policy, rollouts: Rollouts, slopes: Array, gradient: Policy
-) -> None:
-    """Add to `gradient` that of the sum of `slopes` times the rollouts' log-probabilities."""
+) -> Array:
+    """Return the rollouts' log-probabilities, and add to `gradient` that of their sum weighted by
+    `slopes`. If those are all zero, `gradient` is not touched."""
+    nats = np.zeros(len(slopes))
     trail, scores = new_memory(len(policy.edge))
     work = np.empty(_FACTORS + OUTPUT_ROW, np.float32)
     for row in range(len(slopes)):
@@ -78,7 +82,8 @@ def replay(
                 break
             if count > 1:
                 total = score(terrain, policy, trail, scores, walk, count)
-                for c in range(count):
+                nats[row] += math.log(scores.odds[choice] / total)
+                for c in range(count if slopes[row] else 0):
                     surprise = np.float32(c == choice) - scores.odds[c] / total
                     if abs(surprise) > _NEGLIGIBLE:
                         slope = slopes[row] * surprise
@@ -86,3 +91,4 @@ def replay(
                             terrain, policy, trail, scores, walk.stop, c, slope, gradient, work
                         )
             walk = advance(terrain, trail, walk, choice)
+    return nats

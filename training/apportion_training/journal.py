@@ -1,0 +1,52 @@
+"""The TensorBoard log of a run."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from apportion_models.terrain import survey
+from apportion_training.generators import random_batch
+from apportion_training.sampling import sample_groups
+from apportion_training.trainer import Trainer
+
+_STEPS_PER_POINT, _STEPS_PER_TRIAL = 20, 200
+_TRIAL_STOPS, _TRIAL_SIZES, _TRIAL_ROLLOUTS = 2000, (100, 100), 64
+
+
+class Journal:
+    """Logs the steps' mean statistics, and now and then tries the policy on fixed instances."""
+
+    def __init__(self, folder: Path, trainer: Trainer) -> None:
+        # Points that a killed run logged after its last checkpoint are dropped.
+        self._writer = SummaryWriter(folder, purge_step=trainer.total.steps + 1)
+        self._trainer, self._recent = trainer, defaultdict[str, list[float]](list)
+        rng = np.random.default_rng([0, 0, 2])
+        self._trials = [*map(survey, random_batch(trainer.source, rng, _TRIAL_STOPS, _TRIAL_SIZES))]
+
+    def record(self, statistics: Mapping[str, float]) -> None:
+        step, is_last = self._trainer.total.steps, self._trainer.progress >= 1
+        for name, value in statistics.items():
+            self._recent[name].append(value)
+        if is_last or step % _STEPS_PER_POINT == 0:
+            for name, values in self._recent.items():
+                self._writer.add_scalar(f"train/{name}", fmean(values), step)
+            self._recent.clear()
+        if is_last or step % _STEPS_PER_TRIAL == 1:
+            self._try_out(step)
+            self._writer.flush()
+
+    @torch.no_grad()
+    def _try_out(self, step: int) -> None:
+        rng = np.random.default_rng(0)
+        costs = sample_groups(self._trainer.network, self._trials, _TRIAL_ROLLOUTS, rng).costs
+        for k in (1, 8, _TRIAL_ROLLOUTS):
+            best = costs.reshape(-1, k).amin(1).mean()
+            self._writer.add_scalar(f"cost/best_of_{k}", best.item(), step)
+
+    def close(self) -> None:
+        self._writer.close()

@@ -13,7 +13,7 @@ from apportion_models.kernels.walk import Terrain
 from apportion_models.terrain import survey
 from apportion_server import Solver
 from apportion_training.network import Network
-from apportion_training.objectives import OBJECTIVES, Tilted
+from apportion_training.objectives import OBJECTIVES, Rwpo, Tilted
 from apportion_training.recipes import Recipe, Stage
 from apportion_training.sampling import sample_groups
 from apportion_training.trainer import Trainer
@@ -64,12 +64,15 @@ def stage_gaps(
     base = _base("rwpo", 2 * steps, rate)
     more = replace(base, steps=steps // 2, learning_rate=rate / 4, batch_stops=1500)
     larger = replace(more, sizes=(300, 700))
+    # With the paper's settings, a policy gets less certain as instances grow.
+    sharper = replace(larger, objective=Rwpo(alpha=0.02))
     tilted = replace(larger, objective=Tilted(), steps=steps // 4, learning_rate=rate / 40)
     networks = {"base": _train(problem, base, seed)}
     following = {
         "more at the base sizes": ("base", more),
         "larger sizes": ("base", larger),
-        "larger sizes, then tilted": ("larger sizes", tilted),
+        "larger sizes, alpha 0.02": ("base", sharper),
+        "that, then tilted": ("larger sizes, alpha 0.02", tilted),
     }
     for name, (start, stage) in following.items():
         networks[name] = _train(problem, stage, 1000 + seed, networks[start])

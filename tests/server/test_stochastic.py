@@ -37,10 +37,12 @@ def test_the_objective_is_the_mean_cost_of_following_the_plan(solver, method, jo
     assert result.objective == pytest.approx(simulated_cost(instance, result), rel=2e-3)
 
 
-def test_with_no_spread_it_is_prize_collecting(solver):
-    ours = instance_of(2, 20, spread=0)
+@pytest.mark.parametrize("seed", range(5))
+def test_with_no_spread_it_reaches_the_optimum_of_prize_collecting(solver, seed):
+    ours = instance_of(seed, 12, spread=0)
     certain = PrizeCollecting(ours.places, ours.prizes, ours.penalties, ours.min_prize)
     planned, solved = solver.solve([ours, certain], sample_budget=2000).results
+    assert solved.samples_used == 0 < planned.samples_used  # Only the plan is searched for.
     assert planned.objective == pytest.approx(solved.objective)
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 import numpy as np
-from scipy import stats
 
 from apportion import Allocation, Method
 from apportion_server import Solver
+from apportion_training.comparison import margin_of_error
 from benchmarks.common import data_argument, header, random_set, routes_of, row, seed_option
 
 _REPEATS = 10
@@ -35,9 +35,8 @@ def allocation(data: Path, seed: int) -> None:
                     gaps[way, repeat] = np.concatenate(each).mean()
                     expected[way, repeat] = response.gain.expected_percent
                 gains = gaps[0] - gaps[1]
-                margin = stats.t.ppf(0.975, _REPEATS - 1) * stats.sem(gains)
                 means = (f"{gap:.3f}%" for gap in gaps.mean(axis=1))
-                measured = f"{gains.mean():+.3f} ± {margin:.3f}%"
+                measured = f"{gains.mean():+.3f} ± {margin_of_error(gains):.3f}%"
                 row(
                     " + ".join(names),
                     method.name.lower(),

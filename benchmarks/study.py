@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-from scipy import stats
 
 from apportion.places import Floats
+from apportion_training.comparison import margin_of_error
 from benchmarks.common import header, row
 
 PROBLEMS = ("tsp", "orienteering")
@@ -21,12 +21,8 @@ _TUNING_SEED = 1000
 _CONTROL = "leave-one-out"
 
 
-def _margin(values: Floats) -> float:
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
-
-
 def _interval(values: Floats, sign: str = "") -> str:
-    return f"{values.mean():{sign}.2f} ± {_margin(values):.2f}"
+    return f"{values.mean():{sign}.2f} ± {margin_of_error(values):.2f}"
 
 
 def _tune(pool: Executor, steps: int, problem: str, names: Sequence[str]) -> dict[str, float]:
@@ -106,7 +102,7 @@ def _draw(gaps: dict[str, dict[str, Floats]], steps: int, path: Path) -> None:
     for axes, (problem, each) in zip(figure.subplots(1, 2, sharey=True), gaps.items(), strict=True):
         for place, values in enumerate(each.values()):
             axes.plot(values, [place] * len(values), ".", color="C7")
-            axes.errorbar(values.mean(), place, xerr=_margin(values), fmt="o", color="C3")
+            axes.errorbar(values.mean(), place, xerr=margin_of_error(values), fmt="o", color="C3")
         axes.set(title=problem, ylim=(len(each) - 0.5, -0.5))
         axes.set_yticks(range(len(each)), each)
         axes.grid(alpha=0.3)

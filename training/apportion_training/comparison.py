@@ -36,11 +36,16 @@ class Change(NamedTuple):
         return "better" if self.percent > self.margin and solves_as_many else "no better"
 
 
-def objectives(solver: Solver, batch: Sequence[Valid], method: Method, seeds: int) -> Floats:
+def margin_of_error(values: Floats) -> float:
+    """Half the width of the 95% interval of their mean."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+
+
+def _objectives(solver: Solver, batch: Sequence[Valid], method: Method) -> Floats:
     """By seed and instance, at 100 samples each; NaN where nothing feasible was found."""
     runs = (
         solver.solve(batch, seed=seed, method=method, allocation=Allocation.EVEN).results
-        for seed in range(seeds)
+        for seed in range(_SEEDS)
     )
     return np.array(
         [[r.objective if r.status == Status.SOLVED else np.nan for r in run] for run in runs]
@@ -51,7 +56,7 @@ def compare(batch: Sequence[Valid], old: Path, new: Path, workers: int) -> dict[
     runs = []
     for folder in (old, new):
         with Solver(workers=workers, device="cpu", models=folder) as solver:
-            runs.append([objectives(solver, batch, way, _SEEDS) for way in _MEASURES.values()])
+            runs.append([_objectives(solver, batch, way) for way in _MEASURES.values()])
     maximises = PROBLEMS[batch[0].problem].maximises
     return {
         name: change(before, after, maximises)
@@ -68,5 +73,4 @@ def change(before: Floats, after: Floats, maximises: bool) -> Change:
         return Change(np.nan, np.nan, np.nan, np.nan, *unsolved)
     sizes = np.where(old > 0, old, np.where(new > 0, new, 1.0))
     gains = 100 * (new - old if maximises else old - new) / sizes
-    margin = stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains)
-    return Change(old.mean(), new.mean(), gains.mean(), margin, *unsolved)
+    return Change(old.mean(), new.mean(), gains.mean(), margin_of_error(gains), *unsolved)

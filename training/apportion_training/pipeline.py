@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,16 +76,15 @@ def _train(order: Order, folder: Path, on_gpu: bool, report: Report) -> Trainer:
     recipe, start, own = order.recipe, order.start, order.own
     network = import_network(start) if start else None
     trainer = Trainer(recipe, network, own.draw if own else None, on_gpu)
-    identity = {"seed": recipe.seed, "width": recipe.width, "layers": recipe.layers}
-    checkpoint = Checkpoint(
-        folder / CHECKPOINT,
-        {
-            **identity,
-            "instances": own.digest if own else None,
-            "starting weights": start.card["sha256"][WEIGHTS] if start else None,
-            "stages": [stage.describe() for stage in recipe.stages],
-        },
-    )
+    identity = {
+        "seed": recipe.seed,
+        "width": recipe.width,
+        "layers": recipe.layers,
+        "instances": own.digest if own else None,
+        "starting weights": start.card["sha256"][WEIGHTS] if start else None,
+        "stages": [stage.describe() for stage in recipe.stages],
+    }
+    checkpoint = Checkpoint(folder / CHECKPOINT, identity)
     checkpoint.restore(trainer)
     saved = time.monotonic()
     with closing(Journal(folder / LOGS, trainer)) as journal:
@@ -105,11 +105,10 @@ def _export(
     recipe, total, network = order.recipe, trainer.total, trainer.network.cpu()
     encoder_file, encoder = export_encoder(network)
     count = min(max(total.instances // _TRAINED_PER_TRACED, _FEWEST_TRACED), _MOST_TRACED)
-    recorded = []
-    for trace in traces.record(trainer.source, encoder, count, recipe.seed, order.workers):
-        recorded += trace
-        report("predictor", len(recorded) / len(trace) / count)
-    predictor_file, predictor_card = fit_predictor(traces.tabulate(recorded), recipe.seed)
+    recorded = traces.record(
+        trainer.source, encoder, count, recipe.seed, order.workers, partial(report, "predictor")
+    )
+    predictor_file, predictor_card = fit_predictor(recorded, recipe.seed)
     card = {
         "problem": recipe.problem,
         "command": order.command,

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from apportion_training.objectives import Objective, Rwpo, Sspo, Tilted
+from apportion_training.objectives import OBJECTIVES, Objective, Rwpo, Tilted
 
 
 class TrainingError(Exception):
@@ -60,11 +60,11 @@ def _base(objective: Objective, steps: int) -> tuple[Stage, ...]:
     return (Stage("base", objective, steps, 0.006, batch_stops=600),)
 
 
-_SELECTING = Rwpo(alpha=0.065, gap_weight=0.4, leader=16)
+_TOURING, _SELECTING = OBJECTIVES["sspo-leader"], OBJECTIVES["rwpo-leader"]
 _COLLECTING = Rwpo(alpha=0.045, gap_weight=0.4, leader=16)
 _TOUR_STAGES = (
-    Stage("base", Sspo(leader=8), 24_000, 0.004),
-    Stage("larger", Sspo(leader=8), 6000, 0.001, (80, 1500), batch_stops=3000),
+    Stage("base", _TOURING, 24_000, 0.004),
+    Stage("larger", _TOURING, 6000, 0.001, (80, 1500), batch_stops=3000),
 )
 _SELECTION_STAGES = (
     Stage("base", _SELECTING, 40_000, 0.003, rollouts=40),

@@ -1,7 +1,7 @@
 """Records what more samples gain, by spending them as the engine does."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -37,15 +37,18 @@ Row = tuple[Floats, Method, float, float]
 
 
 def record(
-    source: Source, encoder: Encoder, count: int, seed: int, workers: int
-) -> Iterator[list[Row]]:
-    """The rows of each of `count` instances."""
+    source: Source,
+    encoder: Encoder,
+    count: int,
+    seed: int,
+    workers: int,
+    report: Callable[[float], None],
+) -> Traces:
+    streams, rows = np.random.default_rng([seed, _STREAM]).spawn(count), []
     with ThreadPoolExecutor(workers) as pool:
-        streams = np.random.default_rng([seed, _STREAM]).spawn(count)
-        yield from pool.map(partial(_trace, source, encoder), streams)
-
-
-def tabulate(rows: Sequence[Row]) -> Traces:
+        for done, trace in enumerate(pool.map(partial(_trace, source, encoder), streams), 1):
+            rows += trace
+            report(done / count)
     return Traces(*(np.array(column) for column in zip(*rows, strict=True)))
 
 

@@ -58,7 +58,11 @@ class Trainer:
 
     @property
     def total(self) -> Tally:
-        return Tally(*map(sum, zip(*(asdict(t).values() for t in self.tallies), strict=True)))
+        return Tally(
+            sum(tally.steps for tally in self.tallies),
+            sum(tally.instances for tally in self.tallies),
+            sum(tally.seconds for tally in self.tallies),
+        )
 
     @property
     def progress(self) -> float:

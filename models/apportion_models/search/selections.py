@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from apportion_models.kernels.appraisal import route_length
 from apportion_models.kernels.search.route import Prices
@@ -10,7 +10,7 @@ from apportion_models.search.race import Race
 
 _MOST_FIRST_RATE = 0.9  # Of the best route's prize per unit of the limit.
 # The rate changes by up to `_STEERING` a lap, until routes are within a stop or so of the limit.
-_STEERING, _STEERING_BAND = 0.1, 2
+_STEERING, _STEERING_BAND = 0.2, 2
 _URGENT_STEERING = 0.5  # While no route is feasible.
 _LEAST_QUOTA_RATE = 0.6  # Of a mean leg for a mean load.
 _TINY = 1e-100
@@ -26,14 +26,32 @@ class Tariff(NamedTuple):
     def breach(self, cooled: float) -> float:
         return self.first_breach + cooled * (self.last_breach - self.first_breach)
 
+    def toward(self, other: "Tariff", share: float) -> "Tariff":
+        return Tariff(*(a * (b / a) ** share for a, b in zip(self, other, strict=True)))
+
 
 def _steered(rate: float, stops_past: float) -> float:
     change = _STEERING * min(max(stops_past / _STEERING_BAND, -1), 1)
     return min(max(rate * math.exp(change), _TINY**2), _TINY**-2)
 
 
-class SelectionSearch(Race):
-    heats, tariff = (0.27, 0.08), Tariff(0.75, 0.5, 0.8)
+class LimitedRace(Race):
+    """On a short route one stop is much of the limit, and no rate makes the best route at that rate
+    end near it. So the shorter the route, the more the limit is a wall."""
+
+    soft: ClassVar[Tariff]
+    hard: ClassVar[Tariff]
+    halfway: ClassVar[float]
+    """The stops of a route whose tariff is midway between the two."""
+
+    @cached_property
+    def tariff(self) -> Tariff:
+        return self.soft.toward(self.hard, 1 / (1 + (len(self.best) / self.halfway) ** 3))
+
+
+class SelectionSearch(LimitedRace):
+    heats, halfway = (0.33, 0.08), 28
+    soft, hard = Tariff(0.75, 0.5, 0.8), Tariff(0.2, 4, 12)
 
     @property
     def _prize(self) -> float:
@@ -62,8 +80,9 @@ class SelectionSearch(Race):
         self._rate = _steered(self._rate * urgency, legs_over)
 
 
-class QuotaSearch(Race):
-    heats, tariff = (0.35, 0.06), Tariff(0.6, 0.7, 1.0)
+class QuotaSearch(LimitedRace):
+    heats, halfway = (0.35, 0.06), 25
+    soft, hard = Tariff(0.6, 0.7, 1.0), Tariff(0.15, 3, 10)
 
     @cached_property
     def _rate(self) -> float:

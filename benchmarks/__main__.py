@@ -1,10 +1,11 @@
 import click
 
-from benchmarks.allocation import allocation
+from benchmarks.allocation import allocation, allocation_rules, allocation_time
 from benchmarks.compare import ablate, compare
 from benchmarks.gpu import gpu_check
 from benchmarks.knapsack import knapsack
 from benchmarks.libraries import libraries, roads, rwpo
+from benchmarks.paper import paper
 from benchmarks.policy import policy
 from benchmarks.speed import speed
 from benchmarks.stochastic import stochastic
@@ -12,7 +13,8 @@ from benchmarks.study import study
 from benchmarks.training import fine_tune, from_nothing
 
 COMMANDS = [
-    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed, allocation),
+    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed),
+    *(allocation, allocation_rules, allocation_time, paper),
     *(study, from_nothing, fine_tune, gpu_check),
 ]
 

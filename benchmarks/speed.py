@@ -14,6 +14,7 @@ from apportion import Allocation, Method, Tsp, wire
 from apportion.instances import Routing
 from apportion.messages import Request
 from apportion.v1 import solver_pb2 as pb
+from apportion.wire_response import encode_response
 from apportion_server import Solver
 from benchmarks.common import header, kool_orienteering, row
 
@@ -38,7 +39,7 @@ def _plain(batch: list[Routing], rollouts: int) -> Request:
 
 def _from_bytes_to_bytes(solver: Solver, serialised: bytes) -> bytes:
     request = wire.decode_request(pb.SolveRequest.FromString(serialised))
-    return wire.encode_response(solver.run(request)).SerializeToString()
+    return encode_response(solver.run(request)).SerializeToString()
 
 
 @click.command()

@@ -52,5 +52,5 @@ def running_server(*flags):
 @pytest.fixture(scope="session")
 def server(solver):
     """A real server process. It starts after `solver`, which has compiled the kernels."""
-    with running_server("--workers=2") as server:
+    with running_server("--workers=2", "--audit-share=0") as server:
         yield server

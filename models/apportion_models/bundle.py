@@ -18,7 +18,7 @@ from apportion_models.kernels.features import Features
 from apportion_models.kernels.jit import Array
 from apportion_models.onnx_model import OnnxModel
 
-FORMAT = 1
+FORMAT = 2
 CARD, ENCODER, DECODER, PREDICTOR = "card.json", "encoder.onnx", "decoder.npy", "gain.onnx"
 WEIGHTS = "weights.npz"
 _FILES = (ENCODER, DECODER, PREDICTOR, WEIGHTS)
@@ -84,13 +84,13 @@ def load_bundle(folder: Path) -> Bundle:
         if missing := [key for key in _DESCRIPTION if key not in card]:
             raise KeyError(*missing)
         objective = card["stages"][0]["objective"]["name"].upper()
-        exponents = {way.name: float(card["predictor"]["exponents"][way.name]) for way in Method}
+        factors = {way.name: float(card["predictor"]["calibration"][way.name]) for way in Method}
     except OSError as error:
         raise BundleError(f"{error.filename}: {error.strerror}") from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BundleError(f"{folder / CARD} is damaged: {error!r}") from None
     encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[DECODER])))
-    predictor = GainPredictor(OnnxModel(files[PREDICTOR]), exponents)
+    predictor = GainPredictor(OnnxModel(files[PREDICTOR]), factors)
     return Bundle(folder, card, objective, encoder, predictor, files[WEIGHTS])
 
 

@@ -1,7 +1,9 @@
 """One chain of work on an instance, and the two methods that only sample."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from apportion_models.kernels.jit import Array
 from apportion_models.kernels.rollout import Rollouts
 from apportion_models.kernels.tilt import UNTILTED, Tilting, sample_tilted
 from apportion_models.kernels.walk import SLOTS
+from apportion_models.ledger import KEPT, Evidence
 from apportion_models.meter import Meter
 from apportion_models.problem import Outcome, Work
 from apportion_models.progress import Prepared, RouteProgress
@@ -24,6 +27,8 @@ class Chain(ABC):
     tilting: ClassVar[Tilting]
     moves_per_stop: ClassVar[int] = 1
     """Of search, in one sample."""
+    seconds_per_stop: ClassVar[float]
+    """About what a sample takes."""
 
     def __init__(
         self,
@@ -39,6 +44,10 @@ class Chain(ABC):
         self.best, self.cost = np.empty(0, np.uint32), np.inf
         self.elites: list[Array] = []
         self.drawn: list[Array] = []
+        self.field: list[Array] = []
+        """The routes that a probe leaves for the next round to go on from."""
+        self.rollout_costs: list[float] = []
+        self.searched_costs: list[float] = []
         self.bias, self.keys_used = np.zeros((self.n, SLOTS), np.float32), 0
         if start is not None:
             self.best, self.cost = start.stops, start.cost
@@ -56,19 +65,31 @@ class Chain(ABC):
     def spend(self) -> None:
         """Use all that is on the meter."""
 
-    @abstractmethod
-    def probe(self) -> Array:
-        """Take samples that are alike, and return their costs."""
-
     def run(self) -> Outcome:
-        costs = self.probe() if self.work.probe else None
-        if costs is None:
-            self.spend()
-        elites = tuple(self.elites) if self.work.probe else ()
-        feasible = self.cost < self.terrain.rules.ceiling
-        progress = RouteProgress(self.best, self.cost, feasible, self.bias, elites)
-        costs = None if self.meter.interrupted else costs
-        return Outcome(progress, self.meter.rollouts, self.meter.search_samples, costs)
+        started = time.monotonic()
+        self.spend()
+        outcome = self.outcome(self.meter.rollouts, self.meter.search_samples)
+        return replace(outcome, seconds=time.monotonic() - started)
+
+    def outcome(self, rollouts: int, search_samples: int) -> Outcome:
+        progress = RouteProgress(self.best, self.cost, self.is_feasible, self.bias)
+        if not self.work.probe:
+            return Outcome(progress, rollouts, search_samples)
+        ceiling = self.terrain.rules.ceiling
+        drawn = [cost for cost in self.rollout_costs[:KEPT] if cost < ceiling]
+        searched = [cost for cost in self.searched_costs[:KEPT] if cost < ceiling]
+        mean = sum(drawn) / len(drawn) if drawn else np.nan
+        evidence = Evidence(np.array(searched or drawn), mean, len(self.best) / self.n)
+        progress = replace(progress, elites=(self.best, *self.field))
+        return Outcome(progress, rollouts, search_samples, evidence)
+
+    @property
+    def is_feasible(self) -> bool:
+        return bool(self.cost < self.terrain.rules.ceiling)
+
+    def note_rollouts(self, costs: Array) -> None:
+        if self.work.probe and len(self.rollout_costs) < KEPT:
+            self.rollout_costs += costs[:KEPT].tolist()
 
     def has_time(self, until: float = 1.0) -> bool:
         """Always, while there is no route yet."""
@@ -96,23 +117,18 @@ class Chain(ABC):
         policy, key, (guide, cost) = self.prepared.encode(), self.new_key(), self.guide()
         out = sample_tilted(self.terrain, policy, self.tilting, self.bias, key, count, guide, cost)
         self.meter.charge(rollouts=count)
+        self.note_rollouts(out.costs)
         row = out.costs.argmin()
         self.offer(out.stops[row, : out.sizes[row]], out.costs[row])
         return out
 
 
 class PolicyChain(Chain):
-    tilting = UNTILTED
+    tilting, seconds_per_stop = UNTILTED, 2e-7
 
     def spend(self) -> None:
         while self.has_time():
             self.draw(self.meter.samples_left)
-
-    def probe(self) -> Array:
-        costs = [np.empty(0)]
-        while self.has_time():
-            costs.append(self.draw(self.meter.samples_left).costs)
-        return np.concatenate(costs)
 
 
 class TiltedChain(PolicyChain):

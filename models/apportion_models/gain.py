@@ -1,4 +1,4 @@
-"""Predicts from a probe how much an instance can still gain."""
+"""Predicts from a ledger how much each instance can still gain, at any number of samples."""
 
 from dataclasses import dataclass
 
@@ -7,73 +7,58 @@ import numpy as np
 from apportion.messages import Method
 from apportion.places import Floats
 from apportion_models.kernels.jit import Array
+from apportion_models.ledger import Ledger
 from apportion_models.onnx_model import OnnxModel
 
-FLOOR, HORIZON = 2, 50
-"""The predictor's target is the gain between these multiples of the probe's samples. Every
-instance gets the first, so what it gains until then says nothing of where to spend."""
+MOST_STOPS, _FEWEST_SAMPLES, MOST_SAMPLES = 2000, 5, 4000
+"""Of the traces. An instance beyond them is predicted as one at them."""
+DECAY = 0.5
+"""The model is fitted around a gain that falls as samples ** -DECAY, which holds beyond them."""
+_DISTANCES = ("median_to_minimum", "minimum", "lower_quartile", "upper_quartile", "maximum")
 FEATURES = (
-    *("median_to_minimum", "variation", "range", "interquartile_range", "minimum_to_mean"),
-    *("skewness", "decay_exponent", "log_stops", "log_samples", "method"),
+    *(*_DISTANCES, "rollout", "last_gain", "coverage", "staleness", "samples_spent"),
+    *("probed", "probed_again", "stops", *(method.name.lower() for method in Method), "samples"),
 )
-_TINY = 1e-12
+_FINEST, _COARSEST = 1e-4, 10  # Relative distances.
 
 
-def best_of_k(sorted_costs: Floats) -> Floats:
-    """Column k - 1 is the mean least cost among k of a row's costs, drawn without replacement."""
-    m = sorted_costs.shape[-1]
-    rank, k = np.arange(m), np.arange(1, m + 1)[:, None]
-    # The chance that all k draws miss the lowest `rank + 1` costs.
-    missed = np.cumprod(np.maximum(m - rank - k, 0) / (m - rank), axis=1)
-    return np.asarray(sorted_costs @ -np.diff(missed, prepend=1.0).T)
+def describe(ledger: Ledger, method: Method) -> Array:
+    """All of `FEATURES` but the last. A distance is from the best cost, and on a log scale."""
+    above = np.vstack([ledger.quantiles(0.5, 0, 0.25, 0.75, 1), ledger.rollout]) - ledger.best
+    distances = np.vstack([above, ledger.last_gain]) / ledger.scale
+    spent = np.maximum(ledger.samples, 1)
+    rows = np.zeros((len(FEATURES) - 1, len(spent)), np.float32)
+    rows[: len(distances)] = np.log1p(np.fmin(np.fmax(distances, 0), _COARSEST) / _FINEST)
+    rows[len(distances) : -len(Method)] = (
+        np.fmin(np.fmax(ledger.coverage, 0), 1),
+        np.log(spent / np.maximum(ledger.improved_at, 1)),
+        np.log(np.minimum(spent, MOST_SAMPLES)),
+        ledger.samples > 0,
+        ledger.last_gain >= 0,
+        np.log(np.minimum(ledger.stops, MOST_STOPS)),
+    )
+    rows[FEATURES.index(method.name.lower())] = 1
+    return rows.T
 
 
-def probe_features(costs: Floats) -> Floats:
-    """Seven scale-free statistics of each row of probe costs, in the order of `FEATURES`."""
-    ordered = np.sort(costs, axis=1)
-    ordered = ordered / np.maximum(np.abs(ordered).max(axis=1, keepdims=True), 1e-300)
-    least, lower, median, upper, most = np.quantile(ordered, [0, 0.25, 0.5, 0.75, 1], axis=1)
-    mean, deviation = ordered.mean(axis=1), ordered.std(axis=1)
-    size = np.abs(median) + _TINY
-    columns = [
-        (median - least) / size,
-        deviation / (np.abs(mean) + _TINY),
-        (most - least) / size,
-        (upper - lower) / size,
-        np.abs(least) / (np.abs(mean) + _TINY),
-        ((ordered - mean[:, None]) ** 3).mean(axis=1) / (deviation + 1e-9) ** 3,
-        _decay_exponent(ordered),
-    ]
-    return np.column_stack(columns)
-
-
-def _decay_exponent(sorted_costs: Floats) -> Floats:
-    """c in a + b k^-c: the curve's steps fall as k^-(c + 1), so fit a line to their logarithms."""
-    steps = -np.diff(best_of_k(sorted_costs), axis=1)
-    log_k = np.log(np.arange(steps.shape[1]) + 1.5)
-    log_k -= log_k.mean()
-    slope = np.log(np.maximum(steps, _TINY)) @ log_k / (log_k @ log_k + _TINY)
-    return np.asarray(-slope - 1)
-
-
-def predictor_input(costs: Floats, stops: Array, samples: Array, method: Method) -> Array:
-    context = [np.log(stops), np.log(samples), np.full(len(costs), method.value)]
-    return np.column_stack([probe_features(costs), *context]).astype(np.float32)
-
-
-def reached(multiple: Floats, exponent: Floats) -> Floats:
-    """The share of the predicted gain that `multiple` times the probe's samples reach."""
-    floor = FLOOR**-exponent
-    return np.asarray((floor - multiple**-exponent) / (floor - HORIZON**-exponent))
+def predictor_input(described: Array, samples: Floats) -> Array:
+    """A row for each entry of `samples` [n, points]."""
+    rows = np.empty((*samples.shape, len(FEATURES)), np.float32)
+    rows[..., :-1], rows[..., -1] = (
+        described[:, None],
+        np.log(samples.clip(_FEWEST_SAMPLES, MOST_SAMPLES)),
+    )
+    return rows.reshape(-1, len(FEATURES))
 
 
 @dataclass(frozen=True)
 class GainPredictor:
     model: OnnxModel
-    exponents: dict[str, float]
-    """Of each method's curve, for `reached`."""
+    calibration: dict[str, float]
+    """By method: the share of the predicted gain that held-out batches really gained."""
 
-    def predict(self, costs: Floats, stops: Array, samples: Array, method: Method) -> Floats:
-        """Each instance's expected relative improvement between the floor and the horizon."""
-        (gains,) = self.model.run(features=predictor_input(costs, stops, samples, method))
-        return np.maximum(gains[:, 0].astype(np.float64), 0.0)
+    def log_rates(self, described: Array, samples: Floats) -> Floats:
+        """The logarithm of the relative gain for each unit of log(samples), at each entry of
+        `samples` [n, points]. They count what is already spent."""
+        (logs,) = self.model.run(features=predictor_input(described, samples))
+        return np.asarray(logs.reshape(samples.shape) - DECAY * np.log(samples))

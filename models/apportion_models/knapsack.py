@@ -24,9 +24,6 @@ _MOST_HISTORY = 10_000_000  # Entries of 8 bytes.
 
 
 class KnapsackProblem(SampledProblem):
-    def size(self, instance: Knapsack) -> int:
-        return len(instance.weights)
-
     def seconds_to_verify(self, instance: Knapsack) -> float:
         return 5e-5 + 2e-7 * len(instance.weights)
 

@@ -42,12 +42,6 @@ class Meter:
         return self._work.samples - self.rollouts - self.search_samples
 
     @property
-    def interrupted(self) -> bool:
-        stop_at = self._stop_at
-        late = stop_at is not None and time.monotonic() + _SHORTEST_SLICE_SECONDS >= stop_at
-        return late or self._cancelled.is_set()
-
-    @property
     def progress(self) -> float:
         if self._cancelled.is_set():
             return 1.0

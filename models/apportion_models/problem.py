@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from apportion.messages import Method, Result, Status
-from apportion.places import Floats
 from apportion_models.bundle import Encoder
+from apportion_models.ledger import Evidence
 
 SECONDS_PER_SAMPLED_STOP = 1.1e-6
 """About what a search sample takes for each stop. Only for a first guess under a time limit."""
@@ -32,6 +32,7 @@ class Work:
     stop_at: float | None = None
     """On the clock of `time.monotonic`."""
     probe: bool = False
+    """Whether the allocator will decide on its evidence, and later work may go on from it."""
     grace: float = 0.0
     """Seconds by which `stop_at` may move, if the work is held up by something else."""
 
@@ -51,12 +52,14 @@ class Outcome:
     progress: Progress
     rollouts: int = 0
     search_samples: int = 0
-    probe_costs: Floats | None = None
-    """Of a probe that ran to its end."""
+    evidence: Evidence | None = None
+    """Of a probe."""
     gpu_rollouts: int = 0
     """Of the rollouts."""
     result: Result | None = None
     """Where the worker has verified the progress."""
+    seconds: float = 0.0
+    """That the samples took, if a CPU drew them all."""
 
 
 class Problem(Protocol):
@@ -79,6 +82,9 @@ class Problem(Protocol):
 
     def seconds_to_prepare(self, instance: Any) -> float:
         """An estimate, for time limits."""
+
+    def seconds_to_sample(self, instance: Any, method: Method) -> float:
+        """The same."""
 
     def seconds_to_verify(self, instance: Any) -> float:
         """The same."""

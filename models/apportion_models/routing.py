@@ -32,9 +32,6 @@ _EXACT_FLEET_SECONDS = 3e-9  # Times 4 ** stops.
 
 
 class RoutingProblem(SampledProblem):
-    def size(self, instance: Routing) -> int:
-        return len(instance.places)
-
     def seconds_to_verify(self, instance: Routing) -> float:
         n, per_stop = len(instance.places), 1.8e-6 if isinstance(instance, VehicleRouting) else 4e-7
         skips = isinstance(instance, Orienteering | PrizeCollecting)

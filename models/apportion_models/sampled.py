@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from apportion.instances import Knapsack
 from apportion.messages import Method
 from apportion_models import preparation
 from apportion_models.bundle import Encoder
@@ -19,8 +20,14 @@ class SampledProblem:
     maximises: bool
     search: type[Chain]
 
+    def size(self, instance: Valid) -> int:
+        return len(instance.weights if isinstance(instance, Knapsack) else instance.places)
+
     def seconds_to_prepare(self, instance: Valid) -> float:
         return preparation.seconds_to_prepare(instance)
+
+    def seconds_to_sample(self, instance: Valid, method: Method) -> float:
+        return self.size(instance) * self.chain(method).seconds_per_stop
 
     def prepare(
         self, instance: Valid, encoder: Encoder, seconds: float = math.inf, on_cpu: bool = True

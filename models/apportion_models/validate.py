@@ -26,6 +26,7 @@ MAX_STOPS = 200_000
 
 def validate(instance: Routing) -> None:
     """Raise `UnsolvedError` if the instance is malformed, or plainly has no solution."""
+    _validate_weight(instance.weight)
     _validate_places(instance.places)
     _validate_options(instance)
     if isinstance(instance, Orienteering):
@@ -48,7 +49,13 @@ def validate(instance: Routing) -> None:
             raise _invalid(f"in initial_routes, {error}") from None
 
 
+def _validate_weight(weight: float) -> None:
+    if not 1 / _LARGEST <= weight <= _LARGEST:
+        raise _invalid(f"weight is {weight:g}; it must be from {1 / _LARGEST:g} to {_LARGEST:g}")
+
+
 def validate_knapsack(instance: Knapsack) -> None:
+    _validate_weight(instance.weight)
     if len(instance.weights) > MAX_STOPS:
         raise _invalid(f"weights has {len(instance.weights)} items; the most is {MAX_STOPS}")
     if len(instance.values) != len(instance.weights):

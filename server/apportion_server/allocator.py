@@ -1,25 +1,32 @@
-"""Shares a budget. It sees predicted gains and the costs of samples, and knows no problem."""
+"""The interface of a rule that shares a budget. It sees costs and prices, and knows no problem."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from apportion.places import Floats
-from apportion_models.gain import FLOOR, HORIZON, reached
+from apportion_models.ledger import Ledger
 
 Counts = NDArray[np.int64]
 
-_PROBE_SHARE = 5  # The probe takes at most one part in this many of an even share.
-FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES = 8, 20
-_MOST_POWER = 0.5  # Of the gain, in a share. Predictions are too rough to follow more closely.
-_DOUBT = 0.5  # A prediction is raised by this share of the mean, since a zero may be wrong.
+
+class Round(NamedTuple):
+    samples: Floats
+    """For each instance. Those of the last round are scaled to use all that is left."""
+    last: bool = True
 
 
-def probe_size(even_share: int) -> int:
-    """Samples of each instance for the probe; zero where so few would tell nothing."""
-    size = min(even_share // _PROBE_SHARE, MOST_PROBE_SAMPLES)
-    return size if size >= FEWEST_PROBE_SAMPLES else 0
+class Rule(Protocol):
+    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
+        """A sample of instance i takes `prices[i]` of the budget, of which `left` is unspent."""
+
+
+class Even:
+    """The same part of the budget for each instance."""
+
+    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
+        return Round(left / len(prices) / prices)
 
 
 def whole_shares(total: int, weights: Floats) -> Counts:
@@ -30,29 +37,11 @@ def whole_shares(total: int, weights: Floats) -> Counts:
     return shares
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """With k samples, instance i improves by `gains[i] * reached(k / probe, exponents[i])`."""
-
-    gains: Floats
-    exponents: Floats
-    probe: int
-
-    def weights(self, prices: Floats, budget: float) -> Floats:
-        """How to share what is left after the probe. `budget` includes the probe, and a sample
-        of instance i takes `prices[i]` of it.
-
-        The best split makes the gain from the last unit of budget the same everywhere. On these
-        curves that gives each instance samples in proportion to (gain / price)^(1 / (1 + c)).
-        """
-        gains = self.gains + (_DOUBT * self.gains.mean() or 1.0)
-        slope = gains * self.exponents / (FLOOR**-self.exponents - HORIZON**-self.exponents)
-        wanted = prices * (slope / prices) ** min(1 / (1 + self.exponents.mean()), _MOST_POWER)
-        probed = self.probe * prices
-        return np.asarray(np.maximum(budget * wanted / wanted.sum(), FLOOR * probed) - probed)
-
-    def gain_over_even(self, samples: Floats, prices: Floats) -> Floats:
-        """Each instance's expected relative gain, against an even split of the same budget."""
-        even = (samples * prices).mean() / prices
-        ours, theirs = (np.maximum(each / self.probe, 1.0) for each in (samples, even))
-        return self.gains * (reached(ours, self.exponents) - reached(theirs, self.exponents))
+def whole_round(total: int, samples: Floats, ledger: Ledger) -> Counts:
+    """`samples`, scaled to `total`. An instance that has had none gets at least one."""
+    first = (ledger.samples == 0).astype(np.int64)
+    if total < first.sum():  # Only a time limit leaves an instance unsampled for so long.
+        first[:] = 0
+    wanted = np.maximum(samples * (total / (samples.sum() or 1)) - first, 0)
+    more = whole_shares(total - int(first.sum()), wanted if wanted.any() else wanted + 1)
+    return np.asarray(first + more)

@@ -1,4 +1,4 @@
-"""Spends one budget on valid instances: probe, predict, allocate, spend."""
+"""Spends one budget on valid instances, in the rounds that a rule plans."""
 
 import threading
 import time
@@ -8,35 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apportion.messages import MAX_SAMPLES, Allocation, Request, Result
+from apportion.messages import Probe, Request
 from apportion.places import Floats
 from apportion_models.gain import GainPredictor
-from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Problem, Progress, Work
-from apportion_models.terrain import Valid
+from apportion_models.ledger import Evidence, Ledger
+from apportion_models.problem import Outcome, Progress, Work
 from apportion_server import schedule
-from apportion_server.allocator import Counts, Forecast, probe_size, whole_shares
+from apportion_server.allocator import Counts, Round, Rule, whole_round
+from apportion_server.job import Job
+from apportion_server.purse import Purse
 from apportion_server.tasks import Executor, Task, task_key
 
-DEFAULT_SAMPLES_PER_INSTANCE = 100
-# Under a time limit a probe also costs a second task and a held encoding for each instance.
-_TIMED_SAMPLES_FOR_PROBE = 150
 _BEFORE_MERGING = 0.85  # Chains of one instance meet after this share of the work.
 _SHORTEST_ROUND, _SHORTEST_TASK = 1e-3, 2e-4  # Seconds.
 _ALWAYS_HELD = 16  # Instances; in a batch so small, a round that ends early is followed by another.
-
-
-@dataclass
-class Job:
-    index: int
-    problem: Problem
-    instance: Valid
-    progress: Progress | None = None
-    rollouts: int = 0
-    search_samples: int = 0
-    gpu_rollouts: int = 0
-    probe_costs: Floats | None = None
-    result: Result | None = None
-    """Of the progress, if a worker has verified it."""
 
 
 @dataclass(frozen=True)
@@ -46,132 +31,128 @@ class Setting:
     executor: Executor
     predictors: Mapping[str, GainPredictor]
     cancelled: threading.Event
+    run: int = 0
+    """Sets the random numbers of an audit apart from those of its request."""
 
 
 class Campaign:
-    """Leaves its progress in the jobs. With no `deadline`, nothing here depends on a clock."""
+    """Leaves its progress in the jobs. With no deadline, nothing here depends on a clock."""
 
     def __init__(
-        self, jobs: Sequence[Job], request: Request, setting: Setting, deadline: float | None
+        self, jobs: Sequence[Job], request: Request, setting: Setting, purse: Purse
     ) -> None:
-        self._jobs, self._request, self._setting, self._deadline = jobs, request, setting, deadline
-        self._sizes = np.array([job.problem.size(job.instance) for job in jobs], float)
-        self._timed_only = request.sample_budget is None and deadline is not None
-        default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
-        self._budget = request.sample_budget or (MAX_SAMPLES if self._timed_only else default)
-        # What a sample takes from the budget that is being shared: time, or one sample.
-        self._prices = self._sizes if self._timed_only else np.ones(len(jobs))
-        self._round = self._run = 0
+        self._jobs, self._request, self._setting, self._purse = jobs, request, setting, purse
+        self._ledger, self._round = Ledger.blank(purse.stops), 0
 
-    def run(self, run: int = 0) -> float:
-        """Returns the sum of the jobs' expected relative gains over an even split."""
-        self._run = run
-        probe = self._probe_size()
-        if not probe:
-            learned = self._request.allocation == Allocation.LEARNED
-            self._spend(self._prices if learned else np.ones(len(self._jobs)))
-            return 0.0
-        budget = (
-            self._affordable_samples() * self._sizes.sum() if self._timed_only else self._budget
-        )
-        self._run_round(np.full(len(self._jobs), probe), self._sizes, 1.0, probe=True)
-        forecast = self._forecast(probe)
-        self._spend(forecast.weights(self._prices, budget))
-        return float(forecast.gain_over_even(self._used().astype(float), self._prices).sum())
+    def follow(self, rule: Rule) -> None:
+        purse = self._purse
+        while True:
+            left, unspent = purse.left(self._ledger), purse.samples - int(self._used().sum())
+            plan = rule.plan(self._ledger, purse.prices, left)
+            if plan.last:
+                break
+            share = min(float(plan.samples @ purse.prices) / left, 1.0)
+            # A probe goes by its count. Later, the clock ends a round and the count is only a cap.
+            total = share * unspent if purse.is_time and self._round else plan.samples.sum()
+            samples = whole_round(min(round(total), unspent), plan.samples, self._ledger)
+            self._observe(samples, self._effort(plan, samples), share)
+        samples = whole_round(unspent, plan.samples, self._ledger)
+        self._finish(samples, self._effort(plan, samples))
+        if self._ledger.rounds:
+            severities = (self._ledger.rollout - self._best()) / self._ledger.scale
+            for job, severity in zip(self._jobs, severities.tolist(), strict=True):
+                job.severity = severity
 
-    def _affordable_samples(self) -> int:
-        """A rough count of the samples that each instance could get."""
-        samples = self._budget // len(self._jobs)
-        if self._deadline is None:
-            return samples
-        seconds = (self._deadline - time.monotonic()) * self._setting.executor.workers
-        seconds -= sum(job.problem.seconds_to_prepare(job.instance) for job in self._jobs)
-        return min(samples, int(seconds / (SECONDS_PER_SAMPLED_STOP * self._sizes.sum())))
-
-    def _probe_size(self) -> int:
-        if self._request.allocation == Allocation.EVEN or len(self._jobs) == 1:
-            return 0
-        affordable = self._affordable_samples()
-        if self._timed_only and affordable < _TIMED_SAMPLES_FOR_PROBE:
-            return 0
-        return probe_size(affordable)
-
-    def _forecast(self, probe: int) -> Forecast:
-        method, count = self._request.method, len(self._jobs)
-        gains, exponents = np.full(count, np.nan), np.empty(count)
-        probed: dict[str, dict[int, Floats]] = defaultdict(dict)
-        for i, job in enumerate(self._jobs):
-            exponents[i] = self._setting.predictors[job.instance.problem].exponents[method.name]
-            if job.probe_costs is not None and job.progress and job.progress.feasible:
-                probed[job.instance.problem][i] = job.probe_costs
-        for name, costs in probed.items():
-            rows = list(costs)
-            gains[rows] = self._setting.predictors[name].predict(
-                np.stack([*costs.values()]), self._sizes[rows], np.full(len(rows), probe), method
-            )
-        # An instance with no feasible sample, or no finished probe, has as much to gain as any.
-        unknown = np.isnan(gains)
-        gains[unknown] = gains.max(where=~unknown, initial=0.0)
-        return Forecast(gains, exponents, probe)
+    def _effort(self, plan: Round, samples: Counts) -> Floats:
+        planned = plan.samples if self._purse.is_time else samples
+        return np.where(samples > 0, self._purse.seconds(planned, self._ledger), 0.0)
 
     def _used(self) -> Counts:
         return np.array([job.rollouts + job.search_samples for job in self._jobs])
 
-    def _spend(self, weights: Floats) -> None:
-        """Share out all that is left. Further rounds take up what time limits cut short."""
-        used = self._used()
-        target = used + whole_shares(self._budget - int(used.sum()), weights)
-        effort = weights if self._timed_only else (target - used) * self._sizes
-        if self._is_split(target - used, effort):
-            self._run_round(
-                ((target - used) * _BEFORE_MERGING).astype(int), effort, _BEFORE_MERGING
-            )
-        self._run_round(target - self._used(), effort, 1.0)
+    def _best(self) -> Floats:
+        known = (job.progress for job in self._jobs)
+        return np.array([each.cost if each and each.feasible else np.nan for each in known])
+
+    def _observe(self, samples: Counts, effort: Floats, time_share: float) -> None:
+        """A round that the rule will look at."""
+        if (
+            is_first := not self._round
+        ):  # It is only run where it takes a small part of any time limit.
+            order = np.argsort(-effort, kind="stable").tolist()
+            chains = [schedule.Chain(i, 0, int(samples[i])) for i in order if samples[i]]
+        else:
+            chains = self._chains(samples, effort, time_share)
+        evidence: list[Evidence | None] = [None] * len(self._jobs)
+        seconds = np.zeros(len(self._jobs))
+        for chain, outcome in zip(chains, self._run(chains, probe=True), strict=True):
+            evidence[chain.instance] = outcome.evidence
+            seconds[chain.instance] += outcome.seconds
+        spent = self._used() - self._ledger.samples
+        self._ledger = ledger = self._ledger.after_work(spent, self._best(), evidence)
+        self._purse.learn(spent, seconds)
+        if is_first:
+            columns = (spent, np.abs(ledger.best), np.fmax(ledger.median_to_minimum(), 0))
+            for job, count, best, spread in zip(
+                self._jobs, *(column.tolist() for column in columns), strict=True
+            ):
+                job.probe = Probe(int(count), best if best == best else None, spread)
+
+    def _finish(self, samples: Counts, effort: Floats) -> None:
+        """Spend all that is left. Further rounds take up what time limits cut short."""
+        target, chains = self._used() + samples, self._chains(samples, effort, 1.0)
+        if self._is_split(chains, effort):
+            first = (samples * _BEFORE_MERGING).astype(int)
+            self._run(self._chains(first, effort, _BEFORE_MERGING))
+            chains = self._chains(target - self._used(), effort, 1.0)
+        idle = np.flatnonzero(target == self._used()).tolist()  # Their answers are only verified.
+        self._run([*(schedule.Chain(i, 0, 0) for i in idle), *chains], is_last=True)
         while self._has_time() and (left := target - self._used()).any():
-            self._run_round(left, np.where(left > 0, effort, 0.0), 1.0)
+            self._run(self._chains(left, np.where(left > 0, effort, 0.0), 1.0), is_last=True)
             if (target - self._used() == left).all():
                 break
 
-    def _is_split(self, samples: Counts, effort: Floats) -> bool:
-        if self._deadline is None:
-            return any(chain.number for chain in schedule.by_samples(samples, self._sizes))
+    def _chains(self, samples: Counts, effort: Floats, time_share: float) -> list[schedule.Chain]:
+        if self._purse.deadline is None or not samples.any():
+            return schedule.by_samples(samples, self._purse.stops)
+        return schedule.by_time(samples, effort, self._setting.executor.workers, time_share)
+
+    def _is_split(self, chains: Sequence[schedule.Chain], effort: Floats) -> bool:
+        if self._purse.deadline is None:
+            return any(chain.number for chain in chains)
         return bool(effort.max() * self._setting.executor.workers > 1.5 * effort.sum())
 
     def _has_time(self) -> bool:
+        deadline = self._purse.deadline
         return (
-            self._deadline is not None
+            deadline is not None
             and not self._setting.cancelled.is_set()
-            and self._deadline - time.monotonic()
-            > _SHORTEST_ROUND + _SHORTEST_TASK * len(self._jobs)
+            and deadline - time.monotonic() > _SHORTEST_ROUND + _SHORTEST_TASK * len(self._jobs)
         )
 
-    def _run_round(
-        self, samples: Counts, effort: Floats, time_share: float, probe: bool = False
-    ) -> None:
-        if self._deadline is None:
-            chains = schedule.by_samples(samples, self._sizes)
-        elif probe:  # It is only run where it takes a small part of the time.
-            chains = [schedule.Chain(i, 0, int(count)) for i, count in enumerate(samples)]
-        else:
-            chains = schedule.by_time(samples, effort, self._setting.executor.workers, time_share)
-        again = probe or time_share < 1 or len(self._jobs) <= _ALWAYS_HELD
-        counts, is_last = Counter(chain.instance for chain in chains), not probe and time_share == 1
+    def _run(
+        self, chains: Sequence[schedule.Chain], probe: bool = False, is_last: bool = False
+    ) -> list[Outcome]:
+        again = not is_last or len(self._jobs) <= _ALWAYS_HELD
+        counts = Counter(chain.instance for chain in chains)
         tasks = [self._task(c, probe, again, is_last and counts[c.instance] == 1) for c in chains]
+        outcomes = self._setting.executor.run(tasks)
         finished: dict[int, list[Progress]] = defaultdict(list)
-        for chain, outcome in zip(chains, self._setting.executor.run(tasks), strict=True):
+        for chain, outcome in zip(chains, outcomes, strict=True):
             job = self._jobs[chain.instance]
             job.rollouts += outcome.rollouts
             job.search_samples += outcome.search_samples
             job.gpu_rollouts += outcome.gpu_rollouts
-            job.probe_costs, job.result = outcome.probe_costs, outcome.result
+            job.result = outcome.result
             finished[chain.instance].append(outcome.progress)
         for i, progress in finished.items():
             self._jobs[i].progress = self._jobs[i].problem.merge(progress)
         self._round += 1
+        return outcomes
 
     def _task(self, chain: schedule.Chain, probe: bool, again: bool, verifies: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
-        key = task_key(request.seed, self._run, job.index, self._round, chain.number)
+        key = task_key(request.seed, self._setting.run, job.index, self._round, chain.number)
         work = Work(request.method, key, chain.samples, probe=probe)
         return Task(
             job.index,
@@ -180,7 +161,7 @@ class Campaign:
             job.progress,
             work,
             again,
-            self._deadline,
+            self._purse.deadline,
             chain.time_share,
             verifies,
         )

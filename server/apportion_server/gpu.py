@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import numpy as np
-
 from apportion.messages import Method
 from apportion_models.chain import Chain
 from apportion_models.gpu.packing import fits_float32
@@ -142,16 +140,22 @@ class GpuExecutor(LocalExecutor):
             return self._spend(task, prepared, started)
         for stops, cost in routes:
             chain.offer(stops, cost)
-        progress = RouteProgress(chain.best, chain.cost, chain.cost < rules.ceiling, chain.bias)
         work, left = task.work, task.work.samples - order.drawn
         if work.method != Method.SEARCH or not left:
-            probed = work.probe and not left and work.method != Method.SEARCH
-            costs = np.concatenate(order.costs, dtype=np.float64) if probed else None
-            return Outcome(progress, order.drawn, probe_costs=costs, gpu_rollouts=order.drawn)
-        start = replace(progress, elites=tuple(chain.elites), drawn=tuple(s for s, _ in routes))
+            return replace(chain.outcome(order.drawn, 0), gpu_rollouts=order.drawn)
+        drawn = chain.outcome(0, 0)
+        start = replace(
+            cast(RouteProgress, drawn.progress),
+            elites=tuple(chain.elites),
+            drawn=tuple(stops for stops, _ in routes),
+        )
         rest = replace(task, start=start, work=replace(work, key=work.key ^ 1, samples=left))
         outcome = self._spend(rest, prepared, started)
-        return replace(outcome, rollouts=outcome.rollouts + order.drawn, gpu_rollouts=order.drawn)
+        if outcome.evidence and drawn.evidence:
+            evidence = outcome.evidence._replace(rollout=drawn.evidence.rollout)
+            outcome = replace(outcome, evidence=evidence)
+        rollouts = outcome.rollouts + order.drawn
+        return replace(outcome, rollouts=rollouts, gpu_rollouts=order.drawn, seconds=0.0)
 
 
 def _chain_type(task: Task) -> type[Chain]:

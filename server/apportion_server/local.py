@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 
 from apportion_models.bundle import Encoder
 from apportion_models.problem import Outcome
-from apportion_server.tasks import Task, verified
+from apportion_server.tasks import HELD_STOPS, Task, verified
 
-HELD_STOPS = 100_000
-"""Encodings are kept between rounds for this many stops, about 200 MB. Others are made again."""
 # Among many tasks, one that is held up may take this share of the time left from those that follow.
 _LENDABLE = 0.02
 _MARGIN_GAIN = 0.02
@@ -58,6 +56,8 @@ class LocalExecutor:
 
     def forget(self) -> None:
         self._prepared.clear()
+        self._held.clear()
+        self._held_stops = 0
 
     def _run_all(self, tasks: Sequence[Task]) -> list[Outcome]:
         return self._start(self._run, tasks)()
@@ -102,8 +102,8 @@ class LocalExecutor:
 
     def _prepare(self, task: Task, started: float, on_cpu: bool = True) -> Any | None:
         with self._locks[task.index]:  # Chains of one instance wait for the first to prepare it.
-            prepared = self._prepared.get(task.index)
-            if prepared is None and not self._cancelled.is_set():
+            prepared = self._prepared.get(task.index) if task.work.samples else None
+            if prepared is None and task.work.samples and not self._cancelled.is_set():
                 left = started + self._seconds(task, started) - time.monotonic()
                 encoder = self._encoders[task.instance.problem]
                 prepared = task.problem.prepare(task.instance, encoder, left, on_cpu)

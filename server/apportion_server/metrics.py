@@ -4,10 +4,11 @@ from collections import Counter as Tally
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
-from apportion.messages import Response, Status
+from apportion.messages import Gain, Response, Status
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _PERCENT = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+_SPREAD = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 
 
 class Metrics:
@@ -52,6 +53,21 @@ class Metrics:
             ["source"],
             registry=registry,
         )
+        self._audits = Counter(
+            "apportion_audits",
+            "Audits, by whether their 95% interval shows a gain, a loss, or neither.",
+            ["verdict"],
+            registry=registry,
+        )
+        self._audit_samples = Counter(
+            "apportion_audit_samples", "Samples of audits, charged to no budget.", registry=registry
+        )
+        self._spread = Histogram(
+            "apportion_batch_spread",
+            "The standard deviation of log severity within each probed batch.",
+            buckets=_SPREAD,
+            registry=registry,
+        )
 
     def observe(self, response: Response) -> None:
         results, gain = response.results, response.gain
@@ -61,10 +77,20 @@ class Metrics:
         self._samples.labels("rollout").inc(sum(result.rollouts for result in results))
         self._samples.labels("search").inc(sum(result.search_samples for result in results))
         self._gpu_rollouts.inc(response.gpu_rollouts)
-        for source, percent in (
-            ("expected", gain.expected_percent),
-            ("measured", gain.measured_percent),
-        ):
-            if percent is not None:
-                self._gains.labels(source, "loss" if percent < 0 else "gain").observe(abs(percent))
-                self._last_gain.labels(source).set(percent)
+        self._observe_gain("expected", gain.expected_percent)
+        if gain.spread is not None:
+            self._spread.observe(gain.spread)
+        self.observe_audit(gain)
+
+    def observe_audit(self, gain: Gain) -> None:
+        if (audit := gain.audit) and gain.measured_percent is not None:
+            self._observe_gain("measured", gain.measured_percent)
+            verdict = (
+                "gain" if audit.low_percent > 0 else "loss" if audit.high_percent < 0 else "neither"
+            )
+            self._audits.labels(verdict).inc()
+            self._audit_samples.inc(audit.samples_used)
+
+    def _observe_gain(self, source: str, percent: float) -> None:
+        self._gains.labels(source, "loss" if percent < 0 else "gain").observe(abs(percent))
+        self._last_gain.labels(source).set(percent)

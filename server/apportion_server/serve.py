@@ -11,6 +11,7 @@ from prometheus_client import start_http_server
 
 from apportion import wire
 from apportion.v1 import solver_pb2, solver_pb2_grpc
+from apportion_server.auditor import Auditor
 from apportion_server.metrics import Metrics
 from apportion_server.service import Service
 from apportion_server.solver import Solver
@@ -25,12 +26,15 @@ class ListenError(Exception):
     """A port cannot be opened."""
 
 
-async def serve(solver: Solver, host: str, port: int, metrics_port: int) -> None:
+async def serve(
+    solver: Solver, host: str, port: int, metrics_port: int, audit_share: float
+) -> None:
     """Serve until SIGINT or SIGTERM. Port 0 takes a free port, which the log names."""
     metrics, checks = Metrics(solver.device), health.aio.HealthServicer()
     # By default, two servers would silently share a port.
     server = grpc.aio.server(options=[*wire.MESSAGE_LIMITS, ("grpc.so_reuseport", 0)])
-    solver_pb2_grpc.add_SolverServicer_to_server(Service(solver, metrics), server)
+    auditor = Auditor(solver, metrics, audit_share)
+    solver_pb2_grpc.add_SolverServicer_to_server(Service(solver, metrics, auditor), server)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection(
         [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server
@@ -52,7 +56,9 @@ async def serve(solver: Solver, host: str, port: int, metrics_port: int) -> None
     _log.info(
         "serving on %s:%d, metrics on http://%s:%d/metrics", name, port, name, http.server_port
     )
+    audits = asyncio.create_task(auditor.run())
     await stop.wait()
+    audits.cancel()
     await checks.enter_graceful_shutdown()
     await server.stop(_GRACE_SECONDS)
     http.shutdown()

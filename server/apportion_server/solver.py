@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from apportion.solving import Solving
 from apportion_models.bundle import load_bundles
 from apportion_models.gpu.device import DEVICES, DeviceError, find_gpu
 from apportion_models.kernels.exact import EXACT_STOPS
-from apportion_server import engine
+from apportion_server import engine, gain
 from apportion_server.campaign import Setting
 from apportion_server.local import LocalExecutor
 from apportion_server.tasks import Executor
@@ -83,7 +84,16 @@ class Solver(Solving):
         """`arrived` is when the request's clock started, by `time.monotonic`. Setting `cancelled`
         ends the request early, with the best answers so far."""
         arrived = time.monotonic() if arrived is None else arrived
-        return self._run(self._executor, request, arrived, cancelled or threading.Event())
+        cancelled = cancelled or threading.Event()
+        response = self._run(self._executor, request, arrived, cancelled)
+        return self.audit(request, response, cancelled) if request.audit else response
+
+    def audit(self, request: Request, response: Response, cancelled: threading.Event) -> Response:
+        """The same response, with its gain measured, unless that is cancelled."""
+        even = self._run(self._executor, gain.even_twin(request), time.monotonic(), cancelled, 1)
+        if cancelled.is_set():
+            return response
+        return replace(response, gain=gain.measured(request, response, even))
 
     def _run(
         self,
@@ -91,9 +101,10 @@ class Solver(Solving):
         request: Request,
         arrived: float,
         cancelled: threading.Event,
+        run: int = 0,
     ) -> Response:
         executor = kind(self._pool, self.workers, self._encoders, cancelled)
-        return engine.solve(request, Setting(executor, self._predictors, cancelled), arrived)
+        return engine.solve(request, Setting(executor, self._predictors, cancelled, run), arrived)
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -11,6 +11,9 @@ from typing import Protocol
 from apportion_models.problem import Outcome, Problem, Progress, UnsolvedError, Work
 from apportion_models.terrain import Valid
 
+HELD_STOPS = 100_000
+"""Encodings are kept between rounds for this many stops, about 200 MB. Others are made again."""
+
 
 @dataclass(frozen=True)
 class Task:
@@ -53,7 +56,7 @@ class Executor(Protocol):
         """Start the tasks in order, and return their outcomes in that order."""
 
     def forget(self) -> None:
-        """Drop what was prepared, so that an audit pays for it as the request did."""
+        """Drop what was prepared, to make room for other instances."""
 
 
 def task_key(seed: int, run: int, instance: int, round_number: int, chain: int) -> int:

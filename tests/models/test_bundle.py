@@ -48,7 +48,7 @@ def test_a_truncated_or_missing_file_is_named(folder, stem):
     [
         ({"problem": "chess"}, "unknown problem, 'chess'"),
         ({"stages": []}, "card.json is damaged"),
-        ({"predictor": {"exponents": {}}}, "card.json is damaged"),
+        ({"predictor": {"calibration": {}}}, "card.json is damaged"),
         ({"sha256": {"encoder.onnx": "../x"}}, "card.json is damaged"),
     ],
 )

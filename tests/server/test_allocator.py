@@ -3,8 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apportion import Method
+from apportion_models.ledger import KEPT, Evidence, Ledger
 from apportion_server import schedule
-from apportion_server.allocator import Forecast, whole_shares
+from apportion_server.allocator import whole_round, whole_shares
+from apportion_server.curves import Curves, grid
+from apportion_server.learned import Forecaster, Learned
 
 WEIGHTS = st.lists(st.floats(1e-3, 1e3), min_size=1, max_size=20).map(np.array)
 
@@ -16,24 +20,90 @@ def test_whole_shares_sum_to_the_total_and_stay_within_one(total, weights):
     assert np.abs(shares - total * weights / weights.sum()).max() < 1
 
 
-@pytest.mark.parametrize("prices", [[1, 1], [1, 2]])
-def test_the_split_is_near_the_best_one_on_its_own_curves(prices):
-    forecast, prices = Forecast(np.array([0.01, 0.03]), np.ones(2), 20), np.array(prices)
-    budget = 1000
-    weights = forecast.weights(prices, budget)
-    ours = 20 + (budget - 20 * prices.sum()) * weights / weights.sum() / prices
-    first = np.arange(20, 900)
-    splits = np.column_stack([first, budget - first]) / prices
-    best = splits[(forecast.gains / splits).sum(axis=1).argmin()]
-    np.testing.assert_allclose(ours, best, rtol=0.2)
-    assert forecast.gain_over_even(best, prices).sum() > 0
+@given(st.integers(20, 10_000), WEIGHTS)
+def test_a_first_round_sums_to_its_total_and_leaves_no_instance_out(total, samples):
+    shares = whole_round(total, samples**6, Ledger.blank(samples))
+    assert shares.sum() == total
+    assert shares.min() >= 1
 
 
-@pytest.mark.parametrize("gain", [0.0, 0.02])
-def test_equal_predictions_give_an_even_split_and_no_gain(gain):
-    forecast = Forecast(np.full(3, gain), np.full(3, 0.5), 20)
-    assert whole_shares(240, forecast.weights(np.ones(3), 300)).tolist() == [80] * 3
-    assert not forecast.gain_over_even(np.full(3, 100.0), np.ones(3)).any()
+def power_curves(scales, exponent=0.5):
+    """Of a gap of scale * k ** -exponent."""
+    samples = grid(np.full(len(scales), 10.0), np.full(len(scales), 2000.0))
+    slopes = exponent * np.array(scales)[:, None] * samples ** (-exponent - 1)
+    return Curves.concave(samples, np.log(slopes))
+
+
+@pytest.mark.parametrize("prices", [[1, 1], [1, 3], [5, 1]])
+def test_the_split_is_near_the_best_of_all_splits(prices):
+    scales, prices, first = np.array([0.01, 0.04]), np.array(prices, float), np.arange(60, 940)
+    ours = power_curves(scales).split(prices, 1000 - 10 * prices.sum())
+    splits = np.column_stack([first, 1000 - first]) / prices
+    assert ours @ prices == pytest.approx(1000)
+    assert (scales / ours**0.5).sum() < 1.002 * (scales / splits**0.5).sum(axis=1).min()
+
+
+def test_a_curves_gain_is_the_integral_of_its_slope():
+    scales, before, after = np.array([0.01, 0.04]), np.array([100, 17.0]), np.array([33, 900.0])
+    gains = power_curves(scales).gain(before, after)
+    np.testing.assert_allclose(gains, scales * (before**-0.5 - after**-0.5))
+
+
+def probed(spreads, best=10.0):
+    attempts = np.full((len(spreads), KEPT), np.nan)
+    attempts[:, :10] = best + np.outer(spreads, np.linspace(0, 1, 10))
+    ones = np.ones(len(spreads))
+    mean = attempts[:, :10].mean(axis=1)
+    return Ledger.blank(100 * ones).after(10 * ones, attempts[:, 0], attempts, mean, ones)
+
+
+def plan(bundles, ledger, weights=None, prices=None):
+    ones = np.ones(len(ledger.best))
+    forecaster = Forecaster([bundles["tsp"].predictor], np.zeros(len(ones), int), Method.POLICY)
+    rule = Learned(forecaster, ones if weights is None else np.array(weights), 100 * ones, 1)
+    prices = ones if prices is None else np.array(prices)
+    return rule.plan(ledger, prices, 90 * prices.sum()).samples, rule.gains.sum()
+
+
+def test_like_evidence_gives_an_even_split_and_expects_nothing(bundles):
+    samples, gain = plan(bundles, probed([0.3] * 5))
+    np.testing.assert_allclose(samples, 90)
+    assert gain == pytest.approx(0, abs=1e-12)
+
+
+def test_an_instance_that_looks_solved_gets_little(bundles):
+    samples, gain = plan(bundles, probed([0, 0.5, 0.5]))
+    assert samples[0] < samples[1] / 3
+    assert gain > 0
+
+
+def test_weight_draws_samples_and_price_repels_them(bundles):
+    ledger = probed([0.3, 0.3])
+    (light, heavy), _ = plan(bundles, ledger, weights=[1.0, 8.0])
+    (cheap, dear), _ = plan(bundles, ledger, prices=[1.0, 8.0])
+    assert heavy > 2 * light
+    assert cheap > 2 * dear
+
+
+@pytest.mark.parametrize("best", [0.0, -3.0, 1e120])
+def test_an_instance_with_nothing_feasible_gets_most_whatever_the_others_cost(bundles, best):
+    samples, gain = plan(bundles, probed([np.nan, 0, 0.3], best))
+    assert samples.argmax() == 0
+    assert samples.sum() == pytest.approx(270, abs=5)
+    assert np.isfinite(gain)
+
+
+def test_a_ledger_keeps_the_latest_attempts_and_their_quantiles():
+    rng, ledger, seen = np.random.default_rng(0), Ledger.blank(np.ones(2)), [[], []]
+    for counts in ((5, 40), (0, 40), (3, 1)):
+        costs = [rng.random(count) for count in counts]
+        evidence = [Evidence(each, 1.0, 1.0) if len(each) else None for each in costs]
+        best = np.array([each.min() if len(each) else np.nan for each in costs])
+        ledger = ledger.after_work(np.array(counts), best, evidence)
+        seen = [[*new, *old] for new, old in zip(costs, seen, strict=True)]
+    assert ledger.best.tolist() == [*map(min, seen)]
+    expected = [np.quantile(each[:KEPT], [0.25, 0.5, 1]) for each in seen]
+    np.testing.assert_allclose(ledger.quantiles(0.25, 0.5, 1).T, expected)
 
 
 @given(WEIGHTS, st.integers(1, 16), st.integers(0, 10_000))

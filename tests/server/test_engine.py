@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apportion import Allocation, InvalidRequestError, Method, Request, Status, Tsp
+from apportion import Allocation, InvalidRequestError, Method, Request, Status
 from apportion_models.catalogue import PROBLEMS
 from apportion_server import Solver, local
 from apportion_training.generators import random_batch, random_orienteering
@@ -86,15 +86,6 @@ def test_the_default_budget_is_100_each_and_the_seed_matters(solver):
     assert first.results != second.results
 
 
-def test_samples_go_to_the_instance_that_can_gain(solver):
-    angles = np.linspace(0, 6, 20)
-    circle = Tsp(np.column_stack([np.cos(angles), np.sin(angles)]))
-    response = solver.solve([circle, Tsp(np.random.default_rng(0).random((500, 2)))])
-    easy, hard = response.results
-    assert hard.samples_used > 2 * easy.samples_used
-    assert response.gain.expected_percent > 0
-
-
 def test_tilting_beats_plain_rollouts(solver):
     batch = random_batch(random_orienteering, np.random.default_rng(5), 3000, (100, 100))
     plain, tilted = (
@@ -102,13 +93,6 @@ def test_tilting_beats_plain_rollouts(solver):
         for m in (Method.POLICY, Method.TILTED)
     )
     assert tilted > plain
-
-
-def test_an_audit_measures_the_gain_and_leaves_the_answer_alone(solver):
-    plain, audited = (solver.solve(mixed_batch(6), audit=audit) for audit in (False, True))
-    assert audited.results == plain.results
-    assert plain.gain.measured_percent is None
-    assert 0 < abs(audited.gain.measured_percent) < 10
 
 
 @pytest.mark.parametrize("allocation", Allocation)

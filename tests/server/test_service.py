@@ -1,7 +1,9 @@
 import signal
 import subprocess
 import sys
+import time
 import urllib.request
+from dataclasses import replace
 
 import grpc
 import numpy as np
@@ -13,7 +15,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 from prometheus_client.parser import text_string_to_metric_families
 
-from apportion import Client, ServerError, Status, Tsp
+from apportion import Client, Method, ServerError, Status, Tsp
 from apportion.v1 import solver_pb2 as pb
 from apportion.v1.solver_pb2_grpc import SolverStub
 from apportion_models.catalogue import PROBLEMS
@@ -44,16 +46,25 @@ def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver)
     rng = np.random.default_rng(0)
     batch = [random_instance(rng, 40, k, p, True) for k in PLACE_KINDS for p in PROBLEMS]
     batch.append(
-        Tsp(rng.random((20, 2)), stop_ids="abcdefghijklmnopqrst", initial_routes=[[*range(20), 0]])
+        Tsp(
+            rng.random((20, 2)),
+            weight=3,
+            stop_ids="abcdefghijklmnopqrst",
+            initial_routes=[[*range(20), 0]],
+        )
     )
     before = scrape(server)
     with Client(server.address) as client:
         remote = client.solve(batch, seed=-3, audit=True)
     local, after = solver.solve(batch, seed=-3, audit=True), scrape(server)
-    assert (remote.results, remote.gain) == (local.results, local.gain)
+    assert remote.results == local.results
+    audit = replace(remote.gain.audit, elapsed=local.gain.audit.elapsed)
+    assert replace(remote.gain, audit=audit) == local.gain
     for key, rise in {
         ("apportion_requests_total", "OK"): 1,
         ("apportion_request_seconds_count",): 1,
+        ("apportion_batch_spread_count",): 1,
+        ("apportion_audit_samples_total",): local.gain.audit.samples_used,
         ("apportion_instances_total", "solved"): sum(
             each.status == Status.SOLVED for each in local.results
         ),
@@ -64,6 +75,19 @@ def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver)
     assert after["apportion_device_info", remote.device] == 1
     assert after["apportion_last_gain_percent", "expected"] == local.gain.expected_percent
     assert after["apportion_last_gain_percent", "measured"] == local.gain.measured_percent
+
+
+def test_an_idle_server_audits_ordinary_requests(solver):
+    batch = [Tsp(points) for points in np.random.default_rng(0).random((5, 60, 2))]
+    expected = solver.solve(batch, method=Method.POLICY, audit=True).gain.measured_percent
+    with running_server("--audit-share=1") as server, Client(server.address) as client:
+        assert client.solve(batch, method=Method.POLICY).gain.measured_percent is None
+        for _ in range(600):
+            if (metrics := scrape(server))["apportion_audit_samples_total",]:
+                break
+            time.sleep(0.05)
+    assert metrics["apportion_last_gain_percent", "measured"] == expected
+    assert metrics["apportion_samples_total", "rollout"] == 500
 
 
 def test_a_message_over_grpcs_default_limit(server):

@@ -31,7 +31,7 @@ def uniform(rng: Generator, n: int) -> Floats:
 def clusters(rng: Generator, n: int) -> Floats:
     centres = rng.random((rng.integers(2, 9), 2))
     return centres[rng.integers(len(centres), size=n)] + rng.normal(
-        0, _log_uniform(rng, 0.015, 0.12), (n, 2)
+        0, log_uniform(rng, 0.015, 0.12), (n, 2)
     )
 
 
@@ -58,7 +58,7 @@ def streets(rng: Generator, n: int) -> Floats:
 _LAYOUTS = (uniform,) * 5 + (clusters,) * 3 + (towns, streets)
 
 
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
+def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -155,7 +155,7 @@ def random_vehicle_routing(rng: Generator, n: int) -> VehicleRouting:
     service = np.append(0, np.full(n - 1, out.mean() * rng.uniform(0.02, 0.5)))
     horizon = 1.1 * (out + back).max() + (service[1] + out.mean() / 4) * stops * rng.uniform(1, 2)
     middles = rng.uniform(out, horizon - back - service)
-    widths = horizon * _log_uniform(rng, 0.05, 0.4) * rng.uniform(0.3, 1, n)
+    widths = horizon * log_uniform(rng, 0.05, 0.4) * rng.uniform(0.3, 1, n)
     opens, closes = np.maximum(middles - widths, 0), middles + widths
     opens[0], closes[0] = 0, horizon
     return VehicleRouting(
@@ -184,6 +184,6 @@ def random_batch(source: Source, rng: Generator, stops: int, sizes: tuple[int, i
     """Instances with log-uniform sizes, until they have `stops` stops in all."""
     batch = []
     while stops > 0:
-        batch.append(instance := source(rng, round(_log_uniform(rng, *sizes))))
+        batch.append(instance := source(rng, round(log_uniform(rng, *sizes))))
         stops -= PROBLEMS[instance.problem].size(instance)
     return batch

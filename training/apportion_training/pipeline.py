@@ -38,8 +38,8 @@ from apportion_training.trainer import Trainer
 
 CHECKPOINT, LOGS, _LOCK = "checkpoint.pt", "logs", ".lock"
 _CHECKPOINT_SECONDS = 20
-_TRAINED_PER_TRACED = 300  # Keeps the predictor to a small share of the run.
-_FEWEST_TRACED, _MOST_TRACED = 20, 600
+_TRAINED_PER_TRACED = 150  # Keeps the predictor to a small share of a shortened run.
+_FEWEST_TRACED = 12
 _VALIDATION_INSTANCES, _VALIDATION_STOPS, _VALIDATION_ROLLOUTS = 128, 100, 100
 Report = Callable[[str, float], None]
 """Hears the name of a phase, and the share of it that is done."""
@@ -104,7 +104,9 @@ def _export(
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     recipe, total, network = order.recipe, trainer.total, trainer.network.cpu()
     encoder_file, encoder = export_encoder(network)
-    count = min(max(total.instances // _TRAINED_PER_TRACED, _FEWEST_TRACED), _MOST_TRACED)
+    count = recipe.traced
+    if recipe.steps or recipe.minutes:
+        count = min(max(total.instances // _TRAINED_PER_TRACED, _FEWEST_TRACED), count)
     recorded = traces.record(
         trainer.source, encoder, count, recipe.seed, order.workers, partial(report, "predictor")
     )
@@ -151,7 +153,7 @@ def _validate(problem: str, encoder: Encoder) -> dict[str, float]:
         instance = GENERATORS[problem](rng, _VALIDATION_STOPS)
         work = Work(Method.POLICY, key, _VALIDATION_ROLLOUTS, probe=True)
         outcome = kind.spend(kind.prepare(instance, encoder), None, work, threading.Event())
-        assert outcome.probe_costs is not None
-        objectives.append((abs(outcome.progress.cost), abs(np.median(outcome.probe_costs))))
-    best, median = np.mean(objectives, axis=0).round(4).tolist()
-    return {f"best_of_{_VALIDATION_ROLLOUTS}_objective": best, "median_rollout_objective": median}
+        assert outcome.evidence is not None
+        objectives.append((abs(outcome.progress.cost), abs(outcome.evidence.rollout)))
+    best, mean = np.nanmean(objectives, axis=0).round(4).tolist()
+    return {f"best_of_{_VALIDATION_ROLLOUTS}_objective": best, "mean_rollout_objective": mean}

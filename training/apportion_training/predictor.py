@@ -1,61 +1,108 @@
-"""Fits the gain predictor, and exports it to ONNX."""
+"""Fits the gain predictor, calibrates it on batches that it has not seen, and exports it."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import FloatTensorType
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
 
-from apportion_models.gain import FEATURES, reached
+from apportion.messages import Method
+from apportion.places import Floats
+from apportion_models.gain import DECAY, FEATURES, GainPredictor, describe
+from apportion_models.kernels.jit import Array
 from apportion_models.onnx_model import OnnxModel
+from apportion_server.curves import Curves, grid
+from apportion_training.examples import Examples, examples_of
 from apportion_training.export import OPSET, require_parity
-from apportion_training.traces import METHODS, MIDWAY, Traces
+from apportion_training.traces import SHORTEST_HORIZON, Trace
 
-_EXPONENTS = np.linspace(0.1, 1.5, 141)
-_HELD_OUT_SHARE = 0.2
+_HIDDEN, _ITERATIONS = 24, 300
+_PRIOR = 0.2  # Against each instance's unit of evidence, so that few traces give a flat model.
+_FOLDS, _EVEN_SHARES = 3, (50, 80, 120)
 
 
-def fit_predictor(traces: Traces, seed: int) -> tuple[bytes, dict[str, Any]]:
-    """The ONNX file, and its part of the card."""
-    split = round(len(traces.gains) / len(METHODS) * (1 - _HELD_OUT_SHARE)) * len(METHODS)
-    held_out = _fit(traces, slice(split), seed).predict(traces.features[split:])
-    model = _fit(traces, slice(None), seed)
-    exported = to_onnx(
-        model,
-        initial_types=[("features", FloatTensorType([None, len(FEATURES)]))],
-        name="gain",
-        target_opset={"": OPSET, "ai.onnx.ml": 3},
-    ).SerializeToString()
-    (served,) = OnnxModel(exported).run(features=traces.features)
-    require_parity("gain predictor", served[:, 0], model.predict(traces.features))
-    exponents, correlations = {}, {}
-    for method in METHODS:
-        rows = traces.methods == method
-        share = traces.midway_gains[rows].sum() / (traces.gains[rows].sum() or 1.0)
-        errors = np.abs(reached(np.array(float(MIDWAY)), _EXPONENTS) - share)
-        exponents[method.name] = round(float(_EXPONENTS[errors.argmin()]), 2)
-        ranks = [stats.rankdata(each[rows[split:]]) for each in (held_out, traces.gains[split:])]
-        varied = all(np.ptp(each) for each in ranks)
-        correlations[method.name] = round(np.corrcoef(ranks)[0, 1], 3) if varied else None
-    importance = dict(zip(FEATURES, model.feature_importances_.round(3).tolist(), strict=True))
-    return exported, {
-        "traces": len(traces.gains),
-        "exponents": exponents,
-        "held_out_spearman": correlations,
-        "importance": importance,
+def fit_predictor(traces: Sequence[Trace], seed: int) -> tuple[bytes, dict[str, Any]]:
+    """The ONNX file, and its part of the card. Each trace has one row."""
+    examples, gains = examples_of(traces), np.zeros((len(Method), 2))
+    for fold in range(_FOLDS):
+        model = OnnxModel(fit(examples.where(examples.instances % _FOLDS != fold), seed))
+        for row, method in enumerate(Method):
+            unseen = [t for t in traces if t.instances[0] % _FOLDS == fold and t.method == method]
+            gains[row] += _replay(GainPredictor(model, {}), unseen)
+    real, predicted = gains.T
+    factors = np.clip(real / np.where(predicted > 0, predicted, np.inf), 0, 1).round(2)
+    calibration = {
+        method.name: factor for method, factor in zip(Method, factors.tolist(), strict=True)
     }
+    return fit(examples, seed), {"traces": len(traces), "calibration": calibration}
 
 
-def _fit(traces: Traces, rows: slice, seed: int) -> GradientBoostingRegressor:
-    """The settings of Bae's paper, with leaves large enough that few traces give a flat model."""
-    model = GradientBoostingRegressor(
-        n_estimators=250,
-        max_depth=3,
-        learning_rate=0.05,
-        subsample=0.8,
-        min_samples_leaf=25,
+def fit(examples: Examples, seed: int) -> bytes:
+    """Poisson regression, so that the model gives mean gains, on the scale of their logarithms."""
+    if not examples.rates.any():  # Nothing gained, so every instance gets the same tiny curve.
+        examples = Examples(np.zeros((2, len(FEATURES))), np.full(2, 1e-12), *np.ones((3, 2)))
+    unit, weights = float(examples.rates.mean()), examples.weights.copy()
+    for method in np.unique(
+        examples.methods
+    ):  # Each instance counts once, whatever its method gains.
+        rows = examples.methods == method
+        count = len(np.unique(examples.instances[rows]))
+        weights[rows] *= count / (weights[rows] @ (examples.rates[rows] / unit + 1e-3))
+    scaler = StandardScaler().fit(examples.inputs)
+    model = MLPRegressor(
+        loss="poisson",
+        hidden_layer_sizes=_HIDDEN,
+        activation="tanh",
+        solver="lbfgs",
+        alpha=_PRIOR,
+        max_iter=_ITERATIONS,
         random_state=seed % 2**32,
     )
-    return model.fit(traces.features[rows], traces.gains[rows])
+    standardised = scaler.transform(examples.inputs.astype(np.float64))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(standardised, examples.rates / unit, sample_weight=weights)
+    expected = np.log(unit * model.predict(standardised))
+    exported = _export(model, scaler, unit)
+    (served,) = OnnxModel(exported).run(features=examples.inputs.astype(np.float32))
+    require_parity("gain predictor", served[:, 0], expected)
+    return exported
+
+
+def _export(model: MLPRegressor, scaler: StandardScaler, unit: float) -> bytes:
+    """One network from raw features to the logarithm of the rate."""
+    model.coefs_[0] = model.coefs_[0] / scaler.scale_[:, None]
+    model.intercepts_[0] = model.intercepts_[0] - scaler.mean_ @ model.coefs_[0]
+    model.intercepts_[1] = model.intercepts_[1] + np.log(unit)
+    model.out_activation_ = "identity"
+    features = [("features", FloatTensorType([None, len(FEATURES)]))]
+    exported = to_onnx(model, initial_types=features, name="gain", target_opset=OPSET)
+    return bytes(exported.SerializeToString())
+
+
+def _replay(predictor: GainPredictor, traces: Sequence[Trace]) -> Floats:
+    """The real and the predicted gain over an even split, if these share a budget after their
+    first round. Both splits are read off the same traces, so most of the noise cancels."""
+    traces, gains = [t for t in traces if np.isfinite(t.ledgers[1].best[0])], np.zeros(2)
+    if not traces:
+        return gains
+    spent = np.concatenate([trace.ledgers[1].samples for trace in traces])
+    described = np.vstack([describe(trace.ledgers[1], trace.method) for trace in traces])
+    samples = grid(spent, np.full(len(traces), float(SHORTEST_HORIZON)))
+    curves = Curves.concave(samples, predictor.log_rates(described, samples) - np.log(samples))
+    for share in _EVEN_SHARES:
+        even = np.full(len(traces), float(share))
+        ours = curves.split(np.ones(len(traces)), (even - spent).sum())
+        real = sum(map(_gain, traces, np.column_stack([even, ours])))
+        gains += real, curves.gain(even, ours).sum()
+    return gains
+
+
+def _gain(trace: Trace, samples: Array) -> float:
+    (totals,), (best,) = trace.totals()
+    before, after = np.interp(-(samples**-DECAY), -(totals**-DECAY), best)
+    return float((before - after) / trace.scale[0])

@@ -5,6 +5,8 @@ from typing import Any
 
 from apportion_training.objectives import OBJECTIVES, Objective, Rwpo, Tilted
 
+_FEW_TRACED = 1000
+
 
 class TrainingError(Exception):
     """Training cannot start or finish. The message says why."""
@@ -41,6 +43,8 @@ class Recipe:
     """Scales the stages to this many steps in all."""
     minutes: float | None = None
     """Scales them to this time, over all the runs that share a checkpoint."""
+    traced: int = _FEW_TRACED
+    """Instances for the gain predictor. Where gains are rare, it needs many."""
 
     def with_objective(self, objective: Objective) -> "Recipe":
         """In every stage but a tilted one."""
@@ -53,7 +57,7 @@ class Recipe:
     def for_fine_tuning(self) -> "Recipe":
         base = self.stages[0]
         stage = replace(base, name="own", steps=10_000, learning_rate=base.learning_rate / 2)
-        return replace(self, stages=(stage,))
+        return replace(self, stages=(stage,), traced=_FEW_TRACED)
 
 
 def _base(objective: Objective, steps: int) -> tuple[Stage, ...]:
@@ -75,11 +79,11 @@ _SELECTION_STAGES = (
 RECIPES = {
     recipe.problem: recipe
     for recipe in (
-        Recipe("tsp", 16, 2, _TOUR_STAGES),
-        Recipe("orienteering", 32, 3, _SELECTION_STAGES),
-        Recipe("prize_collecting", 16, 2, _base(_COLLECTING, 20_000)),
-        Recipe("stochastic_prize_collecting", 16, 2, _base(_COLLECTING, 17_000)),
-        Recipe("vehicle_routing", 24, 2, _base(Rwpo(alpha=0.04, leader=16), 30_000)),
-        Recipe("knapsack", 8, 1, _base(_SELECTING, 10_000)),
+        Recipe("tsp", 16, 2, _TOUR_STAGES, traced=6000),
+        Recipe("orienteering", 32, 3, _SELECTION_STAGES, traced=6000),
+        Recipe("prize_collecting", 16, 2, _base(_COLLECTING, 20_000), traced=4000),
+        Recipe("stochastic_prize_collecting", 16, 2, _base(_COLLECTING, 17_000), traced=3000),
+        Recipe("vehicle_routing", 24, 2, _base(Rwpo(alpha=0.04, leader=16), 30_000), traced=2000),
+        Recipe("knapsack", 8, 1, _base(_SELECTING, 10_000), traced=2000),
     )
 }

@@ -1,7 +1,7 @@
-"""Records what more samples gain, by spending them as the engine does."""
+"""Records what more samples gain, by spending them in rounds as the engine does."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -12,28 +12,35 @@ from apportion.messages import Method
 from apportion.places import Floats
 from apportion_models.bundle import Encoder
 from apportion_models.catalogue import PROBLEMS
-from apportion_models.gain import FLOOR, HORIZON, predictor_input
+from apportion_models.gain import MOST_SAMPLES, MOST_STOPS
+from apportion_models.kernels.jit import Array
+from apportion_models.ledger import Ledger
 from apportion_models.problem import Work
-from apportion_server.allocator import FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES
-from apportion_training.generators import Source, random_batch
+from apportion_training.generators import Source, log_uniform, random_batch
 
-METHODS = tuple(Method)
-MIDWAY = 10
-"""A multiple of the probe between the floor and the horizon, which gives the curve its shape."""
-_SIZES = (15, 1000)
+_SIZES, _USUAL_SIZES, _USUAL_SHARE = (13, MOST_STOPS), (13, 500), 0.7
+_FIRST_SAMPLES, _GROWTH, _LEAP, _LEAP_SHARE = (4, 32), (2, 4), (4, 40), 0.25
+SHORTEST_HORIZON, _MOST_WORK = 250, 1_500_000  # The second is samples times stops.
+_SAMPLING_SHARE = 0.4  # Of the instances. What rollouts alone gain is less noisy.
 _STREAM = 2**32  # Training steps count up from zero, and never draw these instances.
 
 
-class Traces(NamedTuple):
-    """One row for each instance and method."""
+class Trace(NamedTuple):
+    """The same rows after each round, beginning with a blank ledger."""
 
-    features: Floats
-    methods: Floats
-    midway_gains: Floats  # Relative, from the floor.
-    gains: Floats  # The same, at the horizon.
+    method: Method
+    instances: Array
+    """Rows of one instance are never split between fitting and checking."""
+    ledgers: Sequence[Ledger]
+    scale: Floats
+    """What a gain is relative to."""
 
-
-Row = tuple[Floats, Method, float, float]
+    def totals(self) -> tuple[Floats, Floats]:
+        """The samples spent, and the best cost, by row and round."""
+        samples, best = np.array(
+            [(each.samples, each.best) for each in self.ledgers[1:]]
+        ).T.swapaxes(0, 1)
+        return samples, best
 
 
 def record(
@@ -43,31 +50,39 @@ def record(
     seed: int,
     workers: int,
     report: Callable[[float], None],
-) -> Traces:
-    streams, rows = np.random.default_rng([seed, _STREAM]).spawn(count), []
+) -> list[Trace]:
+    streams, traces = np.random.default_rng([seed, _STREAM]).spawn(count), []
     with ThreadPoolExecutor(workers) as pool:
-        for done, trace in enumerate(pool.map(partial(_trace, source, encoder), streams), 1):
-            rows += trace
+        followed = pool.map(partial(_follow, source, encoder), range(count), streams)
+        for done, some in enumerate(followed, 1):
+            traces += some
             report(done / count)
-    return Traces(*(np.array(column) for column in zip(*rows, strict=True)))
+    return traces
 
 
-def _trace(source: Source, encoder: Encoder, rng: np.random.Generator) -> list[Row]:
-    (instance,) = random_batch(source, rng, 1, _SIZES)
-    kind, rows = PROBLEMS[instance.problem], []
-    prepared, stops = kind.prepare(instance, encoder), np.array([kind.size(instance)])
-    size = min(int(rng.integers(FEWEST_PROBE_SAMPLES, 2 * MOST_PROBE_SAMPLES)), MOST_PROBE_SAMPLES)
-    for method in METHODS:
-        key, never = int(rng.integers(2**62)), threading.Event()
-        probe = kind.spend(prepared, None, Work(method, key, size, probe=True), never)
-        floor, midway, horizon = (
-            kind.spend(
-                prepared, probe.progress, Work(method, key + times, size * (times - 1)), never
-            ).progress.cost
-            for times in (FLOOR, MIDWAY, HORIZON)
-        )
-        assert probe.probe_costs is not None
-        features = predictor_input(probe.probe_costs[None], stops, np.array([size]), method)[0]
-        scale = max(abs(floor), abs(horizon)) or 1.0
-        rows.append((features, method, (floor - midway) / scale, (floor - horizon) / scale))
-    return rows
+def round_totals(rng: np.random.Generator, horizon: float) -> list[int]:
+    """The samples spent by the end of each round. A large budget leaps after its probe."""
+    totals = [log_uniform(rng, *_FIRST_SAMPLES)]
+    if rng.random() < _LEAP_SHARE:
+        totals.append(min(totals[0] * log_uniform(rng, *_LEAP), horizon / 2))
+    while totals[-1] * 1.5 < horizon:
+        totals.append(min(totals[-1] * log_uniform(rng, *_GROWTH), horizon))
+    return [*map(round, totals)]
+
+
+def _follow(source: Source, encoder: Encoder, number: int, rng: np.random.Generator) -> list[Trace]:
+    sizes = _USUAL_SIZES if rng.random() < _USUAL_SHARE else _SIZES
+    (instance,) = random_batch(source, rng, 1, sizes)
+    kind, never, traces = PROBLEMS[instance.problem], threading.Event(), []
+    prepared, stops = kind.prepare(instance, encoder), kind.size(instance)
+    for method in Method if number * _SAMPLING_SHARE % 1 < _SAMPLING_SHARE else [Method.SEARCH]:
+        horizon = min(SHORTEST_HORIZON / (1 - rng.random()), MOST_SAMPLES, _MOST_WORK / stops)
+        ledgers, progress = [Ledger.blank(np.array([float(stops)]))], None
+        for samples in np.diff([0, *round_totals(rng, max(horizon, SHORTEST_HORIZON))]):
+            work = Work(method, int(rng.integers(2**62)), int(samples), probe=True)
+            outcome = kind.spend(prepared, progress, work, never)
+            progress = outcome.progress
+            best = np.array([progress.cost if progress.feasible else np.nan])
+            ledgers.append(ledgers[-1].after_work(np.array([samples]), best, [outcome.evidence]))
+        traces.append(Trace(method, np.array([number]), ledgers, ledgers[-1].scale))
+    return traces

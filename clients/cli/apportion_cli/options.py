@@ -1,6 +1,7 @@
 """What the commands that run the engine have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,15 @@ if TYPE_CHECKING:
 
 class CannotRun(click.ClickException):
     exit_code = 2
+
+
+@contextmanager
+def needs(extra: str) -> Iterator[None]:
+    """Around the imports of an optional feature."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CannotRun(f"this needs {error.name}; install the `{extra}` extra") from None
 
 
 def device_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

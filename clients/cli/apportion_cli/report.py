@@ -9,14 +9,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from apportion import Instance, Knapsack, Request, Response, Result, Status, wire
+from apportion import Instance, Knapsack, Request, Response, Result, Status
 from apportion.instances import Malformed
+from apportion.wire_response import encode_response
 
 
 def print_json(response: Response) -> None:
     click.echo(
         json_format.MessageToJson(
-            wire.encode_response(response),
+            encode_response(response),
             preserving_proto_field_name=True,
             always_print_fields_with_no_presence=True,
             indent=None,
@@ -32,7 +33,7 @@ def print_rows(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequ
         box=box.SIMPLE,
     )
     for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console()
     console.width = console.width if console.is_terminal else 200
     console.print(table)
@@ -43,13 +44,16 @@ def print_table(request: Request, response: Response) -> None:
     for index, (instance, result) in enumerate(
         zip(request.instances, response.results, strict=True)
     ):
-        name = _printable(result.id) or f"#{index}"
+        name = printable(result.id) or f"#{index}"
         rows.append([name, *_cells(instance, result)])
         if result.status != Status.SOLVED:
-            notes.append(f"{name}: {_printable(result.message)}")
+            notes.append(f"{name}: {printable(result.message)}")
     gain = f"{response.gain.expected_percent:+.3f}% expected"
-    if response.gain.measured_percent is not None:
-        gain += f", {response.gain.measured_percent:+.3f}% measured"
+    if audit := response.gain.audit:
+        interval = f"{audit.low_percent:+.3f} to {audit.high_percent:+.3f}"
+        gain += f", {response.gain.measured_percent:+.3f}% measured (95% interval {interval})"
+        if audit.more_solved:
+            gain += f", and {audit.more_solved:+,} instances solved"
     numbers = ("stops or items", "used", "routes", "objective", "samples")
     print_rows(("instance", "problem", "status"), numbers, rows)
     on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
@@ -70,6 +74,6 @@ def _cells(instance: Instance, result: Result) -> list[str]:
     return [*cells, f"{result.objective:,.10g}", f"{result.samples_used:,}"]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A caller's text, with no way to drive the terminal."""
     return text if text.isprintable() else repr(text)

@@ -16,9 +16,21 @@ _PORT = click.IntRange(0, 65535)
 @click.option(
     "--metrics-port", type=_PORT, default=9464, help="For Prometheus; 0 takes a free one."
 )
+@click.option(
+    "--audit-share",
+    type=click.FloatRange(0, 1),
+    default=0.01,
+    help="Of requests, to audit when idle.",
+)
 @engine_options
 def serve(
-    host: str, port: int, metrics_port: int, workers: int | None, device: str, models: Path | None
+    host: str,
+    port: int,
+    metrics_port: int,
+    audit_share: float,
+    workers: int | None,
+    device: str,
+    models: Path | None,
 ) -> None:
     """Run the gRPC server. It opens its ports once the models are loaded and warm."""
     import asyncio
@@ -28,6 +40,6 @@ def serve(
         from apportion_server import serve as server
 
         try:
-            asyncio.run(server.serve(solver, host, port, metrics_port))
+            asyncio.run(server.serve(solver, host, port, metrics_port, audit_share))
         except server.ListenError as error:
             raise CannotRun(str(error)) from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from apportion_cli.options import CannotRun, device_option, workers_option
+from apportion_cli.options import CannotRun, device_option, needs, workers_option
 
 if TYPE_CHECKING:
     from apportion_training.pipeline import Order
@@ -50,11 +50,9 @@ def train(out: Path, **options: Any) -> None:
     from apportion import FileError
     from apportion_models.bundle import BundleError
 
-    try:
+    with needs("train"):
         import apportion_training.pipeline  # noqa: F401
         from apportion_training.recipes import TrainingError
-    except ModuleNotFoundError as error:
-        raise CannotRun(f"training needs {error.name}; install the `train` extra") from None
     try:
         _carry_out(_order(**options), out)
     except (TrainingError, BundleError, FileError, OSError) as error:

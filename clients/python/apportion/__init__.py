@@ -13,9 +13,11 @@ from apportion.instances import (
 )
 from apportion.messages import (
     Allocation,
+    Audit,
     Gain,
     InvalidRequestError,
     Method,
+    Probe,
     Reason,
     Request,
     Response,
@@ -29,6 +31,7 @@ from apportion.text import FileError
 
 __all__ = [
     "Allocation",
+    "Audit",
     "Client",
     "FileError",
     "Gain",
@@ -41,6 +44,7 @@ __all__ = [
     "Orienteering",
     "Points",
     "PrizeCollecting",
+    "Probe",
     "Reason",
     "Request",
     "Response",

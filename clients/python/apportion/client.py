@@ -6,6 +6,7 @@ from apportion import wire
 from apportion.messages import InvalidRequestError, Request, Response
 from apportion.solving import Solving
 from apportion.v1.solver_pb2_grpc import SolverStub
+from apportion.wire_response import decode_response
 
 
 class ServerError(RuntimeError):
@@ -26,7 +27,7 @@ class Client(Solving):
 
     def run(self, request: Request) -> Response:
         try:
-            return wire.decode_response(self._stub.Solve(wire.encode_request(request)))
+            return decode_response(self._stub.Solve(wire.encode_request(request)))
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
                 raise InvalidRequestError(error.details()) from None

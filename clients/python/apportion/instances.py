@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     """The keywords that every routing problem takes."""
 
     id: str
+    weight: float
+    """How much a relative gain here counts, beside one elsewhere in the batch."""
     open: bool
     """End at any stop."""
     end: int
@@ -42,13 +44,15 @@ class Routing:
         places: Places | ArrayLike,
         *,
         id: str = "",
+        weight: float = 1.0,
         open: bool = False,
         end: int = 0,
         stop_ids: Iterable[str] = (),
         initial_routes: Iterable[Iterable[int]] = (),
     ) -> None:
         self.places = as_places(places)
-        self.id, self.open, self.end = id, bool(open), operator.index(end)
+        self.id, self.weight = id, float(weight)
+        self.open, self.end = bool(open), operator.index(end)
         self.stop_ids = tuple(map(str, stop_ids))
         self.initial_routes = tuple(map(_stops, initial_routes))
 
@@ -161,18 +165,26 @@ class Knapsack:
     problem: ClassVar[str] = "knapsack"
 
     def __init__(
-        self, weights: ArrayLike, values: ArrayLike, capacity: float, *, id: str = ""
+        self,
+        weights: ArrayLike,
+        values: ArrayLike,
+        capacity: float,
+        *,
+        id: str = "",
+        weight: float = 1.0,
     ) -> None:
         self.weights = vector("weights", weights)
         self.values = vector("values", values)
         self.capacity = float(capacity)
-        self.id = id
+        self.id, self.weight = id, float(weight)
 
 
 @dataclass(frozen=True)
 class Malformed:
     """Holds the place in a batch of a message that describes no instance."""
 
+    problem: ClassVar[str] = ""
+    weight: ClassVar[float] = 0.0
     id: str
     message: str
     source: bytes

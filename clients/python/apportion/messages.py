@@ -106,6 +106,13 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class Probe:
+    samples: int
+    objective: float | None
+    median_to_minimum: float
+
+
+@dataclass(frozen=True)
 class Result:
     id: str
     status: Status
@@ -117,10 +124,21 @@ class Result:
     items: tuple[int, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     reserve_stops: tuple[int, ...] = ()
+    probe: Probe | None = None
 
     @property
     def samples_used(self) -> int:
         return self.rollouts + self.search_samples
+
+
+@dataclass(frozen=True)
+class Audit:
+    low_percent: float
+    high_percent: float
+    """The 95% interval of the measured gain."""
+    more_solved: int
+    samples_used: int
+    elapsed: float
 
 
 @dataclass(frozen=True)
@@ -129,6 +147,8 @@ class Gain:
 
     expected_percent: float = 0.0
     measured_percent: float | None = None
+    audit: Audit | None = None
+    spread: float | None = None
 
 
 @dataclass(frozen=True)

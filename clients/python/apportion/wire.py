@@ -1,4 +1,4 @@
-"""Converts requests and responses to and from their protobuf messages."""
+"""Converts requests to and from their protobuf messages."""
 
 import math
 from typing import Any
@@ -6,19 +6,7 @@ from typing import Any
 import numpy as np
 
 from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing
-from apportion.messages import (
-    Allocation,
-    Gain,
-    InvalidRequestError,
-    Method,
-    Reason,
-    Request,
-    Response,
-    Result,
-    Route,
-    Skipped,
-    Status,
-)
+from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
 
@@ -56,6 +44,8 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
         return
     problem = getattr(message, instance.problem)
     problem.SetInParent()
+    if instance.weight != 1:
+        message.weight = instance.weight
     for field in problem.DESCRIPTOR.fields:
         value = getattr(instance, field.name)
         if field.name == "places":
@@ -117,6 +107,8 @@ def _decode_problem(message: pb.Instance) -> Instance:
     if name is None:
         raise ValueError(f"the instance has no problem; set one of {', '.join(_KINDS)}")
     problem, arguments = getattr(message, name), dict[str, Any](id=message.id)
+    if message.HasField("weight"):
+        arguments["weight"] = message.weight
     for field in problem.DESCRIPTOR.fields:
         if not field.has_presence or problem.HasField(field.name):
             arguments[field.name] = getattr(problem, field.name)
@@ -149,44 +141,3 @@ def _decode_places(message: pb.Places) -> Places:
     if n * n != len(values):
         raise ValueError(f"places.matrix.values has {len(values)} entries; n stops need n * n")
     return Matrix(values.reshape(n, n))
-
-
-def encode_response(response: Response) -> pb.SolveResponse:
-    message = pb.SolveResponse(
-        samples_used=response.samples_used,
-        device=response.device,
-        gpu_rollouts=response.gpu_rollouts,
-    )
-    message.gain.CopyFrom(pb.Gain(**vars(response.gain)))
-    message.elapsed.FromMicroseconds(round(response.elapsed * 1e6))
-    for result in response.results:
-        parts = {"routes": map(vars, result.routes), "skipped": map(vars, result.skipped)}
-        message.results.add(**vars(result) | parts, samples_used=result.samples_used)
-    return message
-
-
-def decode_response(message: pb.SolveResponse) -> Response:
-    results = tuple(
-        Result(
-            result.id,
-            Status(result.status),
-            result.message,
-            result.objective,
-            tuple(
-                Route(tuple(r.stops), r.length, r.load, tuple(r.arrival_times), tuple(r.stop_ids))
-                for r in result.routes
-            ),
-            result.rollouts,
-            result.search_samples,
-            tuple(result.items),
-            tuple(
-                Skipped(Reason(s.reason), tuple(s.stops), tuple(s.stop_ids)) for s in result.skipped
-            ),
-            tuple(result.reserve_stops),
-        )
-        for result in message.results
-    )
-    measured = message.gain.measured_percent if message.gain.HasField("measured_percent") else None
-    gain = Gain(message.gain.expected_percent, measured)
-    elapsed = message.elapsed.ToNanoseconds() / 1e9
-    return Response(results, elapsed, gain, message.device, message.gpu_rollouts)

@@ -35,8 +35,6 @@ class Order:
     """Of the best different routes."""
     features: Features | None
     """Where the encoder runs on the GPU."""
-    costs: list[Array] = field(default_factory=list)
-    """Of a probe."""
     routes: dict[float, Array] = field(default_factory=dict)
     drawn: int = 0
 
@@ -78,7 +76,8 @@ class Sampler:
                     self._fill_slice(problem, some, now + share * (stop_at - now), cancelled)
             except MemoryError:
                 for order, used in zip(some, keys, strict=True):
-                    order.drawn, order.costs, order.routes, order.chain.keys_used = 0, [], {}, used
+                    order.drawn, order.routes = 0, {}
+                    order.chain.keys_used, order.chain.rollout_costs = used, []
                 if count > 1:
                     self._slice_bytes = sum(sizes[:count]) // 2
                     continue
@@ -151,7 +150,7 @@ def _collect(orders: Sequence[Order], costs: Sequence[Array], resident: Resident
     chosen = []
     for order, own in zip(orders, costs, strict=True):
         order.drawn += len(own)
-        order.costs += [own] * order.chain.work.probe
+        order.chain.note_rollouts(own)
         if order.keep > 1:
             rows = np.unique(own, return_index=True)[1][: order.keep].tolist()
         else:

@@ -1,6 +1,4 @@
-"""What the searches share: how they get their starts, and how they are probed."""
-
-from abc import abstractmethod
+"""What the searches share: how they get their starts."""
 
 import numpy as np
 
@@ -8,18 +6,9 @@ from apportion_models.chain import Chain
 from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.jit import Array
 
-PROBE_SEARCHES = 4
-
 
 class Search(Chain):
-    @abstractmethod
-    def begin_searches(self) -> list[float]:
-        """Begin a few searches, keep their routes as elites, and return their costs."""
-
-    def probe(self) -> Array:
-        """A probe measures what is served, so it is a few short searches. They are the first steps
-        of the long one, and what they do not need goes back to the budget."""
-        return np.resize(self.begin_searches() or [self.cost], PROBE_SEARCHES)
+    seconds_per_stop = 6e-7
 
     def guide(self) -> tuple[Array, float]:
         """Only a route that has been searched. Leaning toward a mere rollout costs variety."""
@@ -40,3 +29,11 @@ class Search(Chain):
 
     def cost_of(self, stops: Array) -> float:
         return appraised(self.terrain.metric, self.terrain.rules, stops)[1]
+
+    def leave(self, searched: list[Array], others: list[Array]) -> None:
+        """A probe's routes are its evidence, and spare the next round most of its rollouts."""
+        if self.work.probe:
+            self.searched_costs = [self.cost_of(stops) for stops in searched]
+            different = dict(zip(self.searched_costs, searched, strict=True))
+            self.field = [different[cost] for cost in sorted(different) if cost != self.cost]
+            self.field += others

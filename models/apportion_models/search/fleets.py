@@ -16,9 +16,10 @@ from apportion_models.kernels.search.packing import pack
 from apportion_models.kernels.search.route import Prices, Route, list_stops, new_route
 from apportion_models.kernels.search.steering import anneal_fleet
 from apportion_models.kernels.tilt import Tilting
-from apportion_models.search.base import PROBE_SEARCHES, Search
+from apportion_models.search.base import Search
 
 _ROLLOUTS, _MOST_FOR_ROLLOUTS = 16, 0.1
+_FOR_PROBE_ROLLOUTS = 0.5  # Later rounds draw none.
 # The first temperature is first * (moves per stop) ** power, up to the most.
 _FIRST_HEAT, _HEAT_POWER, _MOST_HEAT, _LAST_HEAT = 0.05, 0.3, 0.5, 0.02  # In mean legs.
 _LAP, _UP, _DOWN = 50, 1.1, 0.93
@@ -31,36 +32,24 @@ _SPARE_SHARE, _FEWEST_SPARES = 0.2, 2
 
 
 class FleetSearch(Search):
-    moves_per_stop = 1
+    moves_per_stop, seconds_per_stop = 1, 2e-6
     tilting = Tilting(group=4, favoured=0.0, best=0.15, sampled=2.0, decay=0.9)
 
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
-        if probe:
-            return samples // 2, PROBE_SEARCHES
-        return min(math.ceil(_MOST_FOR_ROLLOUTS * samples), _ROLLOUTS), 1
+        share = _FOR_PROBE_ROLLOUTS if probe else _MOST_FOR_ROLLOUTS
+        return min(math.ceil(share * samples), _ROLLOUTS), 1
 
     def spend(self) -> None:
         if not self.elites:
-            count, _ = self.wants(self.n, self.meter.samples_left, False)
-            self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
+            count, _ = self.wants(self.n, self.meter.samples_left, self.work.probe)
+            self.draw_starts(count, self.meter.after(1 if self.work.probe else _MOST_FOR_ROLLOUTS))
         start = self.best
-        if not self._is_feasible:
+        if not self.is_feasible:
             start = self._cool(start, self.meter.after(_FOR_FEASIBILITY))
-        if not self._is_feasible:
+        if not self.is_feasible:
             start = self._packed(start, self.meter.after(_FOR_PACKING))
         self._cool(start, 1.0)
-
-    def begin_searches(self) -> list[float]:
-        count, _ = self.wants(self.n, self.work.samples, True)
-        starts = self.draw_starts(count, 1.0)[:PROBE_SEARCHES]
-        ends = (min(self.meter.progress + 1 / self.work.samples, 1) for _ in starts)
-        self.elites = [self._cool(stops, end) for stops, end in zip(starts, ends, strict=True)]
-        return [self.cost_of(stops) for stops in self.elites]
-
-    @property
-    def _is_feasible(self) -> bool:
-        return bool(self.cost < self.terrain.rules.ceiling)
 
     @cached_property
     def _leg(self) -> float:

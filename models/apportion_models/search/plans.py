@@ -12,7 +12,7 @@ from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.construct import construct
 from apportion_models.kernels.jit import Array
 from apportion_models.progress import Prepared, RouteProgress
-from apportion_models.search.base import PROBE_SEARCHES, Search
+from apportion_models.search.base import Search
 from apportion_models.search.race import Race
 from apportion_models.search.selections import QuotaSearch
 
@@ -34,16 +34,11 @@ class PlanSearch(Search):
 
     def spend(self) -> None:
         starts = self._starts()
-        for index, hedge in enumerate(_HEDGES):
+        plans = [
             self._search(starts, hedge, 1 / (len(_HEDGES) - index))
-
-    def begin_searches(self) -> list[float]:
-        starts = self._starts()
-        self.elites = [
-            self._search([stops], _HEDGES[0], 1 / (PROBE_SEARCHES - index))
-            for index, stops in enumerate(starts[:PROBE_SEARCHES])
-        ] + starts
-        return [self.cost_of(stops) for stops in self.elites[:PROBE_SEARCHES]]
+            for index, hedge in enumerate(_HEDGES)
+        ]
+        self.leave(plans, starts[:_ROLLOUTS])
 
     def _starts(self) -> list[Array]:
         count, _ = self.wants(self.n, self.meter.samples_left, False)

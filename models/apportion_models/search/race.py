@@ -17,7 +17,7 @@ from apportion_models.kernels.search.race import anneal_rows, shorten_row, splic
 from apportion_models.kernels.search.route import Prices
 from apportion_models.kernels.search.splice import Paths, new_paths, ranked, store
 from apportion_models.kernels.tilt import Tilting
-from apportion_models.search.base import PROBE_SEARCHES, Search
+from apportion_models.search.base import Search
 
 # The size of the field is factor * (moves per stop) ** power.
 _FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 1.5, 0.63, 200
@@ -72,8 +72,6 @@ class Race(Search):
 
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
-        if probe:
-            return samples - PROBE_SEARCHES, samples - PROBE_SEARCHES
         size, _ = _field(samples)
         return _rollouts(size, samples), max(size, 2)
 
@@ -84,22 +82,14 @@ class Race(Search):
             count = max(_rollouts(size, self.meter.samples_left) - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
             starts = sorted(self.elites + starts, key=self.cost_of) if self.elites else starts
-            self._race(starts[: max(size, 2)] or [self.best], end)
+            size = max(size, 2)
+            paths = self._race(starts[:size] or [self.best], end)
             self.elites = [self.best]
+            if self.work.probe:
+                rows = [stops[:last] for stops, last in zip(paths.stops, paths.ends, strict=True)]
+                self.leave(rows, starts[size : 2 * size])
 
-    def begin_searches(self) -> list[float]:
-        count = len(self.drawn) or self.work.samples - PROBE_SEARCHES
-        starts = self.draw_starts(count, 1.0)
-        for row, stops in enumerate(starts[:PROBE_SEARCHES]):
-            best = self.best, self.cost
-            self.best, self.cost = stops, self.cost_of(stops)
-            self._race([stops], min(self.meter.progress + 1 / self.work.samples, 1))
-            starts[row] = self.best
-            self.offer(*best)
-        self.elites += starts
-        return [self.cost_of(stops) for stops in starts[:PROBE_SEARCHES]]
-
-    def _race(self, routes: list[Array], end: float) -> None:
+    def _race(self, routes: list[Array], end: float) -> Paths:
         metric, rules = self.terrain.metric, self.terrain.rules
         paths, rows = new_paths(len(routes), self.n), np.arange(len(routes))
         for row, stops in enumerate(routes):
@@ -117,6 +107,7 @@ class Race(Search):
             if (stage or stages == 1) and len(self.best) >= _LONG_ROUTE:
                 self._shorten(paths, rows, until)
             self._anneal(paths, rows, epoch, until)
+        return paths
 
     def _shorten(self, paths: Paths, rows: Array, until: float) -> None:
         now = self.meter.progress

@@ -16,7 +16,7 @@ from apportion_models.kernels.search.shortlist import Shortlist, make_shortlist
 from apportion_models.kernels.search.tour import MOVES, new_tour
 from apportion_models.kernels.tilt import Tilting
 from apportion_models.kernels.walk import Terrain
-from apportion_models.search.base import PROBE_SEARCHES, Search
+from apportion_models.search.base import Search
 from apportion_models.search.loops import from_loop, loop_version, to_loop
 from apportion_models.search.one_way import assignment_tours, two_way_version
 
@@ -44,7 +44,7 @@ class TourSearch(Search):
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
         members = int(samples / (1 + _moves_per_member(n) / (cls.moves_per_stop * n)))
-        count = PROBE_SEARCHES if probe else max(min(members, _most_members(n)), 1)
+        count = max(min(members, _most_members(n)), 1)
         return count, count
 
     @cached_property
@@ -63,15 +63,14 @@ class TourSearch(Search):
             size = self.meter.affordable(_moves_per_member(self.n))
             if (size := min(size, _most_members(self.n))) < _FEWEST_MEMBERS:
                 break
-            self._recombine(self.elites + self._new_members(max(size - len(self.elites) // 2, 1)))
+            kept = self.elites[:size]
+            members = kept + self._new_members(max(size - len(kept) // 2, 1))
+            self._recombine(members)
+            if self.work.probe:
+                self.leave([self._driven(tour) for tour in members], [])
         self._recombine(self.elites)
         if self.has_time():
             self._kick(self.best if len(self.best) else self.draw_starts(1, 1.0)[0])
-
-    def begin_searches(self) -> list[float]:
-        searched = self._descend(self.draw_starts(PROBE_SEARCHES, 1.0), 1.0)
-        self.elites += searched
-        return [self.cost_of(self._driven(tour)) for tour in searched]
 
     def _looped(self, tours: list[Array]) -> Array:
         size = len(self._loop.graph.scale)

@@ -86,7 +86,7 @@ class SolveRequest(_message.Message):
     def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
-    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes")
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes", "weight")
     ID_FIELD_NUMBER: _ClassVar[int]
     TSP_FIELD_NUMBER: _ClassVar[int]
     ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +96,7 @@ class Instance(_message.Message):
     STOCHASTIC_PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
     STOP_IDS_FIELD_NUMBER: _ClassVar[int]
     INITIAL_ROUTES_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
     id: str
     tsp: Tsp
     orienteering: Orienteering
@@ -105,7 +106,8 @@ class Instance(_message.Message):
     stochastic_prize_collecting: StochasticPrizeCollecting
     stop_ids: _containers.RepeatedScalarFieldContainer[str]
     initial_routes: _containers.RepeatedCompositeFieldContainer[Route]
-    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ...) -> None: ...
+    weight: float
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ...) -> None: ...
 
 class Tsp(_message.Message):
     __slots__ = ("places", "open", "end")
@@ -260,15 +262,43 @@ class SolveResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., device: _Optional[str] = ..., gpu_rollouts: _Optional[int] = ...) -> None: ...
 
 class Gain(_message.Message):
-    __slots__ = ("expected_percent", "measured_percent")
+    __slots__ = ("expected_percent", "measured_percent", "audit", "spread")
     EXPECTED_PERCENT_FIELD_NUMBER: _ClassVar[int]
     MEASURED_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    AUDIT_FIELD_NUMBER: _ClassVar[int]
+    SPREAD_FIELD_NUMBER: _ClassVar[int]
     expected_percent: float
     measured_percent: float
-    def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ...) -> None: ...
+    audit: Audit
+    spread: float
+    def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., spread: _Optional[float] = ...) -> None: ...
+
+class Audit(_message.Message):
+    __slots__ = ("low_percent", "high_percent", "more_solved", "samples_used", "elapsed")
+    LOW_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    HIGH_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    MORE_SOLVED_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
+    ELAPSED_FIELD_NUMBER: _ClassVar[int]
+    low_percent: float
+    high_percent: float
+    more_solved: int
+    samples_used: int
+    elapsed: _duration_pb2.Duration
+    def __init__(self, low_percent: _Optional[float] = ..., high_percent: _Optional[float] = ..., more_solved: _Optional[int] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class Probe(_message.Message):
+    __slots__ = ("samples", "objective", "median_to_minimum")
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    OBJECTIVE_FIELD_NUMBER: _ClassVar[int]
+    MEDIAN_TO_MINIMUM_FIELD_NUMBER: _ClassVar[int]
+    samples: int
+    objective: float
+    median_to_minimum: float
+    def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -280,6 +310,7 @@ class Result(_message.Message):
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
     RESERVE_STOPS_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -291,7 +322,8 @@ class Result(_message.Message):
     items: _containers.RepeatedScalarFieldContainer[int]
     skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
     reserve_stops: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ...) -> None: ...
+    probe: Probe
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class Skipped(_message.Message):
     __slots__ = ("reason", "stops", "stop_ids")

@@ -1,0 +1,78 @@
+"""Converts responses to and from their protobuf messages, whose fields have the same names."""
+
+from datetime import timedelta
+from typing import Any
+
+from apportion.messages import Audit, Gain, Probe, Reason, Response, Result, Route, Skipped, Status
+from apportion.v1 import solver_pb2 as pb
+
+_NESTED = ("results", "gain")
+
+
+def encode_response(response: Response) -> pb.SolveResponse:
+    gain = response.gain
+    message = pb.SolveResponse(
+        samples_used=response.samples_used,
+        gain=vars(gain) | {"audit": gain.audit and _timed(gain.audit)},
+        **{name: value for name, value in _timed(response).items() if name not in _NESTED},
+    )
+    for result in response.results:
+        parts = {
+            "routes": map(vars, result.routes),
+            "skipped": map(vars, result.skipped),
+            "probe": result.probe and vars(result.probe),
+        }
+        message.results.add(**vars(result) | parts, samples_used=result.samples_used)
+    return message
+
+
+def _timed(part: Audit | Response) -> dict[str, Any]:
+    return vars(part) | {"elapsed": timedelta(seconds=part.elapsed)}
+
+
+def decode_response(message: pb.SolveResponse) -> Response:
+    return Response(
+        tuple(map(_decode_result, message.results)),
+        _seconds(message),
+        _decode_gain(message.gain),
+        message.device,
+        message.gpu_rollouts,
+    )
+
+
+def _decode_result(result: pb.Result) -> Result:
+    probe = result.probe
+    return Result(
+        result.id,
+        Status(result.status),
+        result.message,
+        result.objective,
+        tuple(
+            Route(tuple(r.stops), r.length, r.load, tuple(r.arrival_times), tuple(r.stop_ids))
+            for r in result.routes
+        ),
+        result.rollouts,
+        result.search_samples,
+        tuple(result.items),
+        tuple(Skipped(Reason(s.reason), tuple(s.stops), tuple(s.stop_ids)) for s in result.skipped),
+        tuple(result.reserve_stops),
+        Probe(probe.samples, _optional(probe, "objective"), probe.median_to_minimum)
+        if result.HasField("probe")
+        else None,
+    )
+
+
+def _decode_gain(gain: pb.Gain) -> Gain:
+    if audit := _optional(gain, "audit"):
+        interval = audit.low_percent, audit.high_percent
+        audit = Audit(*interval, audit.more_solved, audit.samples_used, _seconds(audit))
+    measured, spread = _optional(gain, "measured_percent"), _optional(gain, "spread")
+    return Gain(gain.expected_percent, measured, audit, spread)
+
+
+def _optional(message: Any, field: str) -> Any:
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def _seconds(message: pb.Audit | pb.SolveResponse) -> float:
+    return message.elapsed.ToNanoseconds() / 1e9

@@ -1,0 +1,67 @@
+"""Audits a share of ordinary requests, while the server has nothing else to do."""
+
+import asyncio
+import logging
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from apportion.messages import Allocation, Request, Response
+from apportion_server.metrics import Metrics
+from apportion_server.solver import Solver
+
+_QUIET_SECONDS = 0.1
+
+_log = logging.getLogger(__name__)
+
+
+class Auditor:
+    """It holds one request, the latest that was drawn. A call interrupts its audit, which starts
+    again at the next quiet moment. It lives on the event loop."""
+
+    def __init__(self, solver: Solver, metrics: Metrics, share: float) -> None:
+        self._solver, self._metrics, self._share = solver, metrics, share
+        self._held: tuple[Request, Response] | None = None
+        self._calls, self._has_overlap = 0, False
+        self._interrupted = threading.Event()
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        self._interrupted.set()
+        self._has_overlap, self._calls = self._calls > 0, self._calls + 1
+        try:
+            yield
+        finally:
+            self._calls -= 1
+
+    def offer(self, request: Request, response: Response) -> None:
+        """From within the call. Against the clock, one that shared the workers cannot be compared
+        with an even run that has them to itself."""
+        is_shared = sum(result.samples_used > 0 for result in response.results) > 1
+        is_fair = request.time_limit is None or not self._has_overlap
+        is_open = request.allocation == Allocation.LEARNED and not request.audit
+        if is_shared and is_fair and is_open and random.random() < self._share:
+            self._held = request, response
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._interrupted = threading.Event()
+                await asyncio.sleep(_QUIET_SECONDS)
+                if self._held and not self._calls and not self._interrupted.is_set():
+                    await self._audit(self._held)
+        finally:
+            self._interrupted.set()
+
+    async def _audit(self, held: tuple[Request, Response]) -> None:
+        try:
+            response = await asyncio.to_thread(self._solver.audit, *held, self._interrupted)
+        except Exception:
+            _log.exception("an audit failed")
+        else:
+            if response.gain.audit is None:
+                return
+            self._metrics.observe_audit(response.gain)
+        if self._held is held:
+            self._held = None

@@ -1,0 +1,98 @@
+"""What a campaign has to share, samples or time, and what each instance's work takes of it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from apportion.messages import MAX_SAMPLES, Allocation, Request
+from apportion.places import Floats
+from apportion_models.kernels.jit import Array
+from apportion_models.ledger import Ledger
+from apportion_server.job import Job
+
+DEFAULT_SAMPLES_PER_INSTANCE = 100
+_SECONDS_PER_TASK = 2e-4
+_LEAST_FOR_SAMPLES = 0.2  # Of the time. With less, instances are prepared less thoroughly.
+
+
+@dataclass
+class Purse:
+    samples: int
+    deadline: float | None
+    workers: int
+    is_time: bool
+    """Whether the time will run out first, so that it is what is shared."""
+    kinds: Array
+    """Instances of one problem have the same number, counted from zero."""
+    stops: Floats
+    per_sample: Floats
+    to_prepare: Floats
+    per_task: Floats
+    """The three are estimates, in seconds."""
+
+    @classmethod
+    def of(
+        cls, jobs: Sequence[Job], request: Request, deadline: float | None, workers: int
+    ) -> "Purse":
+        is_time = request.sample_budget is None and request.time_limit is not None
+        default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
+        samples = request.sample_budget or (MAX_SAMPLES if is_time else default)
+        numbers: dict[str, int] = {}
+        kinds = np.array([numbers.setdefault(job.instance.problem, len(numbers)) for job in jobs])
+        columns = np.array([_estimates(job, request) for job in jobs]).T
+        if request.allocation == Allocation.EVEN:
+            columns[2:] = 0  # An instance pays for these out of its own even share.
+        purse = cls(samples, deadline, workers, is_time, kinds, *columns)
+        if deadline is not None and request.allocation != Allocation.EVEN:
+            purse.is_time |= samples * purse.per_sample.mean() > purse.spare_seconds()
+        return purse
+
+    def part(self, rows: Array, samples: int, deadline: float | None) -> "Purse":
+        columns = ("kinds", "stops", "per_sample", "to_prepare", "per_task")
+        some = {name: getattr(self, name)[rows] for name in columns}
+        return replace(self, samples=samples, deadline=deadline, **some)
+
+    @property
+    def prices(self) -> Floats:
+        return self.per_sample if self.is_time else np.ones(len(self.stops))
+
+    def left(self, ledger: Ledger) -> float:
+        """For samples, in the units of `prices`. It is never zero."""
+        if not self.is_time:
+            return max(self.samples - ledger.samples.sum(), 1e-3)
+        return max(self.spare_seconds(ledger), _LEAST_FOR_SAMPLES * self.core_seconds(), 1e-9)
+
+    def core_seconds(self) -> float:
+        assert self.deadline is not None
+        return (self.deadline - time.monotonic()) * self.workers
+
+    def spare_seconds(self, ledger: Ledger | None = None) -> float:
+        return self.core_seconds() - float(self.seconds(0.0, ledger).sum())
+
+    def seconds(self, samples: Array | float, ledger: Ledger | None = None) -> Floats:
+        """Of each instance's next task."""
+        preparing = 0 if ledger and ledger.rounds else self.to_prepare
+        return np.asarray(samples * self.per_sample + self.per_task + preparing)
+
+    def learn(self, samples: Floats, seconds: Floats) -> None:
+        """From a round's timings, pooled by problem, since any one task may have been held up."""
+        if self.deadline is not None:
+            timed = (samples > 0) & (seconds > 0)
+            real, expected = (
+                np.bincount(self.kinds, each * timed)
+                for each in (seconds, samples * self.per_sample + _SECONDS_PER_TASK)
+            )
+            ratios = np.divide(real, expected, out=np.ones(len(real)), where=expected > 0)
+            self.per_sample = self.per_sample * ratios[self.kinds]
+
+
+def _estimates(job: Job, request: Request) -> tuple[float, float, float, float]:
+    problem, instance = job.problem, job.instance
+    return (
+        problem.size(instance),
+        problem.seconds_to_sample(instance, request.method),
+        problem.seconds_to_prepare(instance),
+        problem.seconds_to_verify(instance) + _SECONDS_PER_TASK,
+    )

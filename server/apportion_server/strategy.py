@@ -18,9 +18,10 @@ from apportion_server.job import Job
 from apportion_server.learned import MOST_PROBE_SAMPLES, Forecaster, Learned, probes_for
 from apportion_server.purse import Purse
 
-_SECONDS_FOR_ROUNDS = (0.008, 0.02)
+_SECONDS_FOR_ROUNDS = (0.02, 0.04)
 """The mean time for an instance's samples from which a probe pays for its task, and then a third
 round for its."""
+_LEAST_EVEN_SHARE = 0.6  # Of an instance's time goes to samples, since it can skip the encoder.
 _MOST_IDLE = 0.03  # Of the time, while the other workers wait for the longest probe.
 
 
@@ -47,7 +48,8 @@ def _even_samples(purse: Purse, request: Request) -> Floats:
     count = len(purse.stops)
     if not purse.is_time or request.sample_budget:
         return np.full(count, purse.samples / count)
-    return np.maximum(purse.core_seconds() / count - purse.seconds(0.0), 0) / purse.per_sample
+    each = purse.core_seconds() / count
+    return np.maximum(each - purse.seconds(0.0), _LEAST_EVEN_SHARE * each) / purse.per_sample
 
 
 def _probes(purse: Purse) -> int:

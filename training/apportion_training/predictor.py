@@ -22,7 +22,7 @@ from apportion_training.export import OPSET, require_parity
 from apportion_training.traces import SHORTEST_HORIZON, Trace
 
 _HIDDEN, _ITERATIONS = 24, 300
-_PRIOR = 0.2  # Against each instance's unit of evidence, so that few traces give a flat model.
+_PRIOR = 200.0  # Worth about twenty traces, so that few of them give a flat model.
 _FOLDS, _EVEN_SHARES = 3, (50, 80, 120)
 
 
@@ -47,12 +47,9 @@ def fit(examples: Examples, seed: int) -> bytes:
     if not examples.rates.any():  # Nothing gained, so every instance gets the same tiny curve.
         examples = Examples(np.zeros((2, len(FEATURES))), np.full(2, 1e-12), *np.ones((3, 2)))
     unit, weights = float(examples.rates.mean()), examples.weights.copy()
-    for method in np.unique(
-        examples.methods
-    ):  # Each instance counts once, whatever its method gains.
+    for method in np.unique(examples.methods):  # A method counts alike, however much it gains.
         rows = examples.methods == method
-        count = len(np.unique(examples.instances[rows]))
-        weights[rows] *= count / (weights[rows] @ (examples.rates[rows] / unit + 1e-3))
+        weights[rows] /= np.average(examples.rates[rows] / unit + 1e-3, weights=weights[rows])
     scaler = StandardScaler().fit(examples.inputs)
     model = MLPRegressor(
         loss="poisson",

@@ -5,6 +5,7 @@ from benchmarks.compare import ablate, compare
 from benchmarks.gpu import gpu_check
 from benchmarks.knapsack import knapsack
 from benchmarks.libraries import libraries, roads, rwpo
+from benchmarks.load import load
 from benchmarks.paper import paper
 from benchmarks.policy import policy
 from benchmarks.speed import speed
@@ -14,7 +15,7 @@ from benchmarks.training import fine_tune, from_nothing
 
 COMMANDS = [
     *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed),
-    *(allocation, allocation_rules, allocation_time, paper),
+    *(allocation, allocation_rules, allocation_time, paper, load),
     *(study, from_nothing, fine_tune, gpu_check),
 ]
 

@@ -100,7 +100,7 @@ def _following(rule: Rule) -> Iterator[None]:
     def spend(
         jobs: Sequence[Job], request: Request, setting: Setting, deadline: float | None
     ) -> None:
-        purse = Purse.of(jobs, request, deadline, setting.executor.workers)
+        purse = Purse.of(jobs, request, deadline, setting.executor.workers, {})
         Campaign(jobs, request, setting, purse).follow(rule)
 
     with mock.patch.object(strategy, "spend", spend):

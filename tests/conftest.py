@@ -1,15 +1,11 @@
 import os
-import re
-import subprocess
-import sys
-from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from apportion_models.bundle import load_bundles
 from apportion_server import Solver
+from benchmarks.processes import running_server
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The tests are the same on a machine with a GPU.
 
@@ -33,20 +29,6 @@ def solver():
 @pytest.fixture(scope="session")
 def bundles():
     return load_bundles()
-
-
-@contextmanager
-def running_server(*flags):
-    command = [sys.executable, "-m", "apportion_cli", "serve", "--port=0", "--metrics-port=0"]
-    with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as process:
-        try:
-            for line in process.stderr:
-                if match := re.search(r"serving on (\S+), metrics on (\S+)", line):
-                    yield SimpleNamespace(address=match[1], metrics=match[2], process=process)
-                    return
-            pytest.fail("the server exited before it served")
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="session")

@@ -12,10 +12,12 @@ import numpy as np
 from apportion.instances import KINDS
 from apportion.messages import Method
 from apportion_models.atomic import write_atomically
-from apportion_models.gain import GainPredictor
-from apportion_models.kernels.decoder import Policy
-from apportion_models.kernels.features import Features
+from apportion_models.gain import FEATURES, GainPredictor
+from apportion_models.kernels.decoder import WEIGHT_ROWS, H, Policy
+from apportion_models.kernels.features import EDGE_FEATURES, STOP_FEATURES, Features
 from apportion_models.kernels.jit import Array
+from apportion_models.kernels.neighbours import K
+from apportion_models.kernels.walk import SLOTS
 from apportion_models.onnx_model import OnnxModel
 
 FORMAT = 2
@@ -59,9 +61,12 @@ def load_bundles(folder: Path | None = None) -> dict[str, Bundle]:
     return _load_all(SHIPPED) | bundles
 
 
+def cards_in(folder: Path) -> list[Path]:
+    return [*folder.glob(CARD), *sorted(folder.glob(f"[!.]*/{CARD}"))]
+
+
 def _load_all(folder: Path) -> dict[str, Bundle]:
-    cards = [*folder.glob(CARD), *sorted(folder.glob(f"[!.]*/{CARD}"))]
-    if not cards:
+    if not (cards := cards_in(folder)):
         raise BundleError(f"{folder} holds no bundle: there is no {CARD} in it or directly below")
     bundles: dict[str, Bundle] = {}
     for card in cards:
@@ -89,9 +94,27 @@ def load_bundle(folder: Path) -> Bundle:
         raise BundleError(f"{error.filename}: {error.strerror}") from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BundleError(f"{folder / CARD} is damaged: {error!r}") from None
-    encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[DECODER])))
-    predictor = GainPredictor(OnnxModel(files[PREDICTOR]), factors)
+    try:
+        encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[DECODER])))
+        predictor = GainPredictor(OnnxModel(files[PREDICTOR]), factors)
+        _try_out(encoder, predictor)
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise BundleError(f"{folder} has a model that does not run: {error}") from None
     return Bundle(folder, card, objective, encoder, predictor, files[WEIGHTS])
+
+
+def _try_out(encoder: Encoder, predictor: GainPredictor) -> None:
+    """The kernels check no bounds, so they must get the shapes that they expect."""
+    n = 2
+    shapes = (n, STOP_FEATURES), (K, n, EDGE_FEATURES)
+    stops, edges = (np.zeros(shape, np.float32) for shape in shapes)
+    policy = encoder.encode(Features(stops, edges, np.zeros((K, n), np.int64)))
+    rates = predictor.log_rates(np.zeros((n, len(FEATURES) - 1)), np.ones((n, 1)))
+    expected = [(n, SLOTS * H), (n, SLOTS * H), (WEIGHT_ROWS * H,)]
+    if [each.shape for each in policy if each.dtype == np.float32] != expected:
+        raise ValueError(f"the policy's arrays are not float32 of shapes {expected}")
+    if not all(np.isfinite(each).all() for each in (*policy, rates)):
+        raise ValueError("its outputs are not finite")
 
 
 def _read(folder: Path, name: str, digest: str) -> bytes:

@@ -1,6 +1,5 @@
 """One chain of work on an instance, and the two methods that only sample."""
 
-import threading
 import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -8,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from apportion_models.control import Control
 from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.rollout import Rollouts
@@ -35,12 +35,12 @@ class Chain(ABC):
         prepared: Prepared,
         start: RouteProgress | None,
         work: Work,
-        cancelled: threading.Event,
+        control: Control,
     ) -> None:
         self.prepared, self.terrain = prepared, prepared.terrain
         self.n, start = len(prepared.terrain.graph.scale), start or prepared.initial
-        self.work, self.meter = work, Meter(work, cancelled, self.moves_per_stop * self.n, self.n)
-        self.cancelled = cancelled
+        self.work, self.meter = work, Meter(work, control, self.moves_per_stop * self.n, self.n)
+        self.control = control
         self.best, self.cost = np.empty(0, np.uint32), np.inf
         self.elites: list[Array] = []
         self.drawn: list[Array] = []
@@ -102,6 +102,18 @@ class Chain(ABC):
     def offer(self, stops: Array, cost: float) -> None:
         if cost < self.cost:
             self.best, self.cost = stops.copy(), float(cost)
+        if self.is_watched:
+            self.show(self.best)
+
+    @property
+    def is_watched(self) -> bool:
+        return self.work.instance is not None and self.control.is_due(self.work.instance)
+
+    def show(self, stops: Array) -> None:
+        """To a watcher. It changes nothing here, so a streamed answer equals a plain one."""
+        if len(stops) and self.work.instance is not None:
+            shown = appraised(self.terrain.metric, self.terrain.rules, stops.copy())
+            self.control.show(self.work.instance, *shown)
 
     def offer_stops(self, stops: Array) -> None:
         self.offer(*appraised(self.terrain.metric, self.terrain.rules, stops))

@@ -1,9 +1,9 @@
 """Charges rollouts and search moves to one order of work, and paces a search to fit it."""
 
 import math
-import threading
 import time
 
+from apportion_models.control import Control
 from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Work
 
 _SLICE_SECONDS, _TIMED_SLICE_SECONDS = 0.02, 0.002  # Between looks at the clock.
@@ -21,11 +21,9 @@ class Meter:
     Without a time to stop, nothing here depends on a clock.
     """
 
-    def __init__(
-        self, work: Work, cancelled: threading.Event, moves_per_sample: int, stops: int
-    ) -> None:
+    def __init__(self, work: Work, control: Control, moves_per_sample: int, stops: int) -> None:
         self.rollouts = self.moves = 0
-        self._work, self._cancelled, self._per_sample = work, cancelled, moves_per_sample
+        self._work, self._control, self._per_sample = work, control, moves_per_sample
         self._stop_at, self._grace = work.stop_at, work.grace
         self._started = self._last_charge = time.monotonic()
         seconds_per_move = SECONDS_PER_SAMPLED_STOP * stops / moves_per_sample
@@ -43,7 +41,7 @@ class Meter:
 
     @property
     def progress(self) -> float:
-        if self._cancelled.is_set():
+        if self._control.is_stopped:
             return 1.0
         share = (self.rollouts + self.moves / self._per_sample) / self._work.samples
         if self._stop_at is None:
@@ -85,6 +83,7 @@ class Meter:
         return min(self.moves_until(progress), math.ceil(seconds * self._rate))
 
     def charge(self, moves: int = 0, rollouts: int = 0) -> None:
+        self._control.pause()
         self.moves, self.rollouts = self.moves + moves, self.rollouts + rollouts
         if self._stop_at is not None:
             now = time.monotonic()

@@ -1,13 +1,13 @@
 """What the engine asks of a problem. A cost is minimised: it is the objective, or its negative."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from apportion.messages import Method, Result, Status
 from apportion_models.bundle import Encoder
+from apportion_models.control import UNATTENDED, Control
 from apportion_models.ledger import Evidence
 
 SECONDS_PER_SAMPLED_STOP = 1.1e-6
@@ -35,6 +35,8 @@ class Work:
     """Whether the allocator will decide on its evidence, and later work may go on from it."""
     grace: float = 0.0
     """Seconds by which `stop_at` may move, if the work is held up by something else."""
+    instance: int | None = None
+    """By which the control knows it. Work on a stand-in for an instance has none."""
 
 
 class Progress(Protocol):
@@ -95,7 +97,7 @@ class Problem(Protocol):
         """None if `seconds` are too few to prepare and take a sample."""
 
     def spend(
-        self, prepared: Any, start: Any | None, work: Work, cancelled: threading.Event
+        self, prepared: Any, start: Any | None, work: Work, control: Control = UNATTENDED
     ) -> Outcome:
         """Never worse than `start`. With no start, it draws a sample even if it is late."""
 

@@ -1,7 +1,6 @@
 """What the problems that use the rollout kernel have in common."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ from apportion.messages import Method
 from apportion_models import preparation
 from apportion_models.bundle import Encoder
 from apportion_models.chain import Chain, PolicyChain, TiltedChain
+from apportion_models.control import UNATTENDED, Control
 from apportion_models.problem import Outcome, Work
 from apportion_models.progress import Prepared, RouteProgress
 from apportion_models.terrain import Valid
@@ -42,9 +42,9 @@ class SampledProblem:
         prepared: Prepared,
         start: RouteProgress | None,
         work: Work,
-        cancelled: threading.Event,
+        control: Control = UNATTENDED,
     ) -> Outcome:
-        return self.chain(work.method)(prepared, start, work, cancelled).run()
+        return self.chain(work.method)(prepared, start, work, control).run()
 
     def merge(self, chains: Sequence[RouteProgress]) -> RouteProgress:
         best = min(chains, key=lambda chain: chain.cost)

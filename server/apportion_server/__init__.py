@@ -2,5 +2,7 @@
 
 from apportion_models.gpu.device import DeviceError
 from apportion_server.solver import Solver
+from apportion_server.tasks import ClusterError
+from apportion_server.ticket import Ticket
 
-__all__ = ["DeviceError", "Solver"]
+__all__ = ["ClusterError", "DeviceError", "Solver", "Ticket"]

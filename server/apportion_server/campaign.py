@@ -1,6 +1,5 @@
 """Spends one budget on valid instances, in the rounds that a rule plans."""
 
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,8 +15,9 @@ from apportion_models.problem import Outcome, Progress, Work
 from apportion_server import schedule
 from apportion_server.allocator import Counts, Round, Rule, whole_round
 from apportion_server.job import Job
-from apportion_server.purse import Purse
+from apportion_server.purse import Paces, Purse
 from apportion_server.tasks import Executor, Task, task_key
+from apportion_server.ticket import Ticket
 
 _BEFORE_MERGING = 0.85  # Chains of one instance meet after this share of the work.
 _SHORTEST_ROUND, _SHORTEST_TASK = 1e-3, 2e-4  # Seconds.
@@ -30,7 +30,8 @@ class Setting:
 
     executor: Executor
     predictors: Mapping[str, GainPredictor]
-    cancelled: threading.Event
+    paces: Paces
+    ticket: Ticket
     run: int = 0
     """Sets the random numbers of an audit apart from those of its request."""
 
@@ -84,13 +85,10 @@ class Campaign:
         else:
             chains = self._chains(samples, effort, time_share)
         evidence: list[Evidence | None] = [None] * len(self._jobs)
-        seconds = np.zeros(len(self._jobs))
         for chain, outcome in zip(chains, self._run(chains, probe=True), strict=True):
             evidence[chain.instance] = outcome.evidence
-            seconds[chain.instance] += outcome.seconds
         spent = self._used() - self._ledger.samples
         self._ledger = ledger = self._ledger.after_work(spent, self._best(), evidence)
-        self._purse.learn(spent, seconds)
         if is_first:
             columns = (spent, np.abs(ledger.best), np.fmax(ledger.median_to_minimum(), 0))
             for job, count, best, spread in zip(
@@ -126,7 +124,7 @@ class Campaign:
         deadline = self._purse.deadline
         return (
             deadline is not None
-            and not self._setting.cancelled.is_set()
+            and not self._setting.ticket.is_stopped
             and deadline - time.monotonic() > _SHORTEST_ROUND + _SHORTEST_TASK * len(self._jobs)
         )
 
@@ -138,22 +136,26 @@ class Campaign:
         tasks = [self._task(c, probe, again, is_last and counts[c.instance] == 1) for c in chains]
         outcomes = self._setting.executor.run(tasks)
         finished: dict[int, list[Progress]] = defaultdict(list)
+        samples, seconds = np.zeros((2, len(self._jobs)))
         for chain, outcome in zip(chains, outcomes, strict=True):
             job = self._jobs[chain.instance]
             job.rollouts += outcome.rollouts
             job.search_samples += outcome.search_samples
             job.gpu_rollouts += outcome.gpu_rollouts
             job.result = outcome.result
+            samples[chain.instance] += outcome.rollouts + outcome.search_samples
+            seconds[chain.instance] += outcome.seconds
             finished[chain.instance].append(outcome.progress)
         for i, progress in finished.items():
             self._jobs[i].progress = self._jobs[i].problem.merge(progress)
+        self._purse.learn(samples, seconds)
         self._round += 1
         return outcomes
 
     def _task(self, chain: schedule.Chain, probe: bool, again: bool, verifies: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
         key = task_key(request.seed, self._setting.run, job.index, self._round, chain.number)
-        work = Work(request.method, key, chain.samples, probe=probe)
+        work = Work(request.method, key, chain.samples, probe=probe, instance=job.index)
         return Task(
             job.index,
             job.problem,

@@ -7,31 +7,43 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from apportion.instances import Malformed
-from apportion.messages import Request, Response, Result, Status
+from apportion.messages import Request, Response, Result, Status, StopReason
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.problem import UnsolvedError
 from apportion_server import gain, strategy
 from apportion_server.campaign import Setting
 from apportion_server.job import Job
+from apportion_server.purse import sample_budget
+from apportion_server.ticket import Ticket
 
 # Kept back from a time limit, for answering.
 _RESERVE, _RESERVE_PER_INSTANCE = 2e-4, 2e-5
+# Kept back from a deadline, for work that is cut off: each instance may still need an answer.
+_WRAP_UP, _WRAP_UP_PER_INSTANCE, _WRAP_UP_PER_STOP = 0.015, 3e-4, 4e-6
+_HOPELESS = 2  # Times the time until the deadline, by the estimate.
 
 
-def solve(request: Request, setting: Setting, arrived: float) -> Response:
-    """`arrived` is on the clock of `time.monotonic`."""
-    limit = arrived + (request.time_limit or math.inf)
-    admitted = [_admit(index, request, limit) for index in range(len(request.instances))]
-    if jobs := [job for job in admitted if isinstance(job, Job)]:
-        reserve = _reserve(jobs, setting.executor.workers)
-        strategy.spend(jobs, request, setting, limit - reserve if request.time_limit else None)
+def solve(request: Request, setting: Setting) -> Response:
+    ticket, executor = setting.ticket, setting.executor
+    limit = ticket.arrived + (request.time_limit or math.inf)
+    ticket.plan(ticket.deadline, limit)
+    admitted = [
+        _admit(i, request, ticket, min(limit, ticket.deadline))
+        for i in range(len(request.instances))
+    ]
+    if ticket.board:
+        ticket.board.open(admitted, ticket.arrived, executor.device)
+    jobs = [job for job in admitted if isinstance(job, Job)]
+    reason = _spend(jobs, request, setting, limit) if jobs else StopReason.COMPLETE
     results = tuple(job.conclude() if isinstance(job, Job) else job for job in admitted)
     expected, on_gpu = gain.expected(jobs, request, results), sum(job.gpu_rollouts for job in jobs)
-    return Response(results, time.monotonic() - arrived, expected, setting.executor.device, on_gpu)
+    elapsed = time.monotonic() - ticket.arrived
+    return Response(results, elapsed, expected, executor.device, on_gpu, reason)
 
 
-def _admit(index: int, request: Request, deadline: float) -> Job | Result:
+def _admit(index: int, request: Request, ticket: Ticket, limit: float) -> Job | Result:
     """A job, or the result of an instance that needs no samples."""
+    ticket.pause()
     instance = request.instances[index]
     if isinstance(instance, Malformed):
         return Result(instance.id, Status.INVALID, instance.message)
@@ -40,7 +52,9 @@ def _admit(index: int, request: Request, deadline: float) -> Job | Result:
         job.problem.validate(instance)
     except UnsolvedError as error:
         return Result(instance.id, error.status, str(error))
-    stop_at = now + (deadline - now) / (len(request.instances) - index)
+    if request.validate_only:
+        return Result(instance.id, Status.VALID)
+    stop_at = now if ticket.is_stopped else now + (limit - now) / (len(request.instances) - index)
     job.progress = job.problem.solve_exactly(instance, request.method, stop_at)
     if job.progress is None:
         return job
@@ -49,6 +63,29 @@ def _admit(index: int, request: Request, deadline: float) -> Job | Result:
         message = f"every solution was tried, and {result.message}"
         return replace(result, status=Status.INFEASIBLE, message=message)
     return result
+
+
+def _spend(jobs: Sequence[Job], request: Request, setting: Setting, limit: float) -> StopReason:
+    """A deadline that the work may meet only cuts it off, so that the answer does not depend on the
+    clock. One that it cannot meet is planned for, as a time limit is."""
+    ticket, budget, now = setting.ticket, sample_budget(request), time.monotonic()
+    each = sum(job.problem.seconds_to_sample(job.instance, request.method) for job in jobs)
+    setting.executor.size_up(min(work := each * budget / len(jobs), limit - now))
+    workers, reason, cut_off = setting.executor.workers, StopReason.TIME_LIMIT, ticket.deadline
+    is_hopeless = limit < math.inf or work / workers > _HOPELESS * (cut_off - now)
+    if limit > cut_off - _WRAP_UP and is_hopeless:
+        reason, limit = StopReason.DEADLINE, cut_off - _WRAP_UP
+    elif limit == math.inf:
+        stops = sum(job.problem.size(job.instance) for job in jobs)
+        wrap_up = _WRAP_UP + _WRAP_UP_PER_INSTANCE * len(jobs) + _WRAP_UP_PER_STOP * stops
+        cut_off -= wrap_up
+    limit -= _reserve(jobs, workers)
+    ticket.plan(cut_off, limit)
+    strategy.spend(jobs, request, setting, limit if limit < math.inf else None)
+    if ticket.reason:
+        return ticket.reason
+    is_spent = sum(job.rollouts + job.search_samples for job in jobs) == budget
+    return StopReason.SAMPLE_BUDGET if is_spent or limit == math.inf else reason
 
 
 def _reserve(jobs: Sequence[Job], workers: int) -> float:

@@ -6,11 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from apportion.messages import Allocation, Audit, Gain, Request, Response, Result, Status
+from apportion.messages import (
+    Allocation,
+    Audit,
+    Gain,
+    Request,
+    Response,
+    Result,
+    Status,
+    StopReason,
+)
 from apportion.places import Floats
 from apportion_models.catalogue import PROBLEMS
 from apportion_server.job import Job
 
+ON_BUDGET = (StopReason.COMPLETE, StopReason.SAMPLE_BUDGET, StopReason.TIME_LIMIT)
+"""Only runs that ended so can be compared."""
 _LEAST_SEVERITY = 1e-4
 _NORMAL_95 = 1.96
 

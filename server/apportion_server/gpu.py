@@ -106,7 +106,7 @@ class GpuExecutor(LocalExecutor):
             affordable = task.seconds(time.monotonic()) / (SECONDS_PER_SAMPLED_STOP * n)
             samples = samples if work.probe else max(int(min(samples, affordable)), 1)
         features = describe(*prepared.terrain) if self._sampler.encodes else None
-        chain = kind(prepared, cast(RouteProgress | None, task.start), work, self._cancelled)
+        chain = kind(prepared, cast(RouteProgress | None, task.start), work, self._ticket)
         entry.order = Order(chain, *kind.wants(n, samples, work.probe), features)
         return entry
 
@@ -120,7 +120,7 @@ class GpuExecutor(LocalExecutor):
         for problem, some in orders.items():
             now = time.monotonic()
             self._sampler.fill(
-                problem, some, now + (stop_at - now) * len(some) / left, self._cancelled
+                problem, some, now + (stop_at - now) * len(some) / left, self._ticket
             )
             left -= len(some)
 

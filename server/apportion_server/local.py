@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from apportion_models.bundle import Encoder
 from apportion_models.problem import Outcome
 from apportion_server.tasks import HELD_STOPS, Task, verified
+from apportion_server.ticket import Ticket
 
 # Among many tasks, one that is held up may take this share of the time left from those that follow.
 _LENDABLE = 0.02
@@ -20,6 +21,8 @@ Made = TypeVar("Made")
 
 
 class LocalExecutor:
+    """`prepared` holds the encodings by instance, if they are to outlive this executor."""
+
     device = "cpu"
 
     def __init__(
@@ -27,17 +30,20 @@ class LocalExecutor:
         pool: ThreadPoolExecutor,
         workers: int,
         encoders: Mapping[str, Encoder],
-        cancelled: threading.Event,
+        ticket: Ticket,
+        prepared: dict[int, Any] | None = None,
     ) -> None:
-        self.workers = workers
-        self._pool, self._encoders, self._cancelled = pool, encoders, cancelled
-        self._prepared: dict[int, Any] = {}
+        self.pool, self.workers, self._encoders, self._ticket = pool, workers, encoders, ticket
+        self._prepared = {} if prepared is None else prepared
         self._held: set[int] = set()
         self._held_stops = 0
         self._locks: dict[int, threading.Lock] = {}
         self._waiting: Counter[int] = Counter()
         # What tasks tend to overrun by. It is kept back, or the last of many would get no time.
         self._margin = 0.0
+
+    def size_up(self, seconds: float) -> None:
+        """The pool is the same for any request."""
 
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         self._waiting = Counter(task.index for task in tasks)
@@ -51,7 +57,7 @@ class LocalExecutor:
         try:
             return self._run_all(tasks)
         except BaseException:
-            self._cancelled.set()
+            self._ticket.abandon()
             raise
 
     def forget(self) -> None:
@@ -59,25 +65,39 @@ class LocalExecutor:
         self._held.clear()
         self._held_stops = 0
 
+    def close(self) -> None:
+        self.forget()
+
     def _run_all(self, tasks: Sequence[Task]) -> list[Outcome]:
-        return self._start(self._run, tasks)()
+        return self._start(self._run, tasks, joins=True)()
 
     def _start(
-        self, function: Callable[[Item], Made], items: Sequence[Item]
+        self, function: Callable[[Item], Made], items: Sequence[Item], joins: bool = False
     ) -> Callable[[], list[Made]]:
-        """Begin the items in order, and return a way to wait for them all. Workers take them from
-        one queue, since a future for each would wake this thread each time, and hold up the GIL."""
+        """Begin the items in order, and return a way to wait for them all. If this thread `joins`
+        in, it is one of the lanes. They take items from one queue, since a future for each would
+        wake this thread each time, and hold up the GIL."""
         queue, made = iter(enumerate(items)), dict[int, Made]()
 
         def work() -> None:
             for index, item in queue:
+                self._ticket.pause()
                 made[index] = function(item)
 
-        lanes = [self._pool.submit(work) for _ in range(min(self.workers, len(items)))]
+        def work_in_turn() -> None:
+            with self._ticket.turn():
+                work()
+
+        count = min(self.workers, len(items)) - joins
+        lanes = [self.pool.submit(work_in_turn) for _ in range(count)]
 
         def finish() -> list[Made]:
-            for lane in lanes:
-                lane.result()
+            if joins:
+                work()
+            if lanes:
+                with self._ticket.resting():
+                    for lane in lanes:
+                        lane.result()
             return [made[index] for index in range(len(items))]
 
         return finish
@@ -90,6 +110,8 @@ class LocalExecutor:
 
     def _conclude(self, task: Task, outcome: Outcome, started: float) -> Outcome:
         outcome = verified(task, outcome)
+        if board := self._ticket.board:
+            board.post(task.index, outcome.progress)
         if task.deadline is not None and task.time_share < _LENDABLE:
             slot = task.time_share * (task.deadline - started)
             over = min(time.monotonic() - started - slot, slot)
@@ -103,7 +125,7 @@ class LocalExecutor:
     def _prepare(self, task: Task, started: float, on_cpu: bool = True) -> Any | None:
         with self._locks[task.index]:  # Chains of one instance wait for the first to prepare it.
             prepared = self._prepared.get(task.index) if task.work.samples else None
-            if prepared is None and task.work.samples and not self._cancelled.is_set():
+            if prepared is None and task.work.samples and not self._ticket.is_stopped:
                 left = started + self._seconds(task, started) - time.monotonic()
                 encoder = self._encoders[task.instance.problem]
                 prepared = task.problem.prepare(task.instance, encoder, left, on_cpu)
@@ -123,4 +145,4 @@ class LocalExecutor:
             usual = task.problem.seconds_to_prepare(task.instance)
             held_up = min(max(now - started - usual, 0), grace)
             work = replace(work, stop_at=started + seconds + held_up, grace=grace - held_up)
-        return task.problem.spend(prepared, task.start, work, self._cancelled)
+        return task.problem.spend(prepared, task.start, work, self._ticket)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from apportion.messages import MAX_SAMPLES, Allocation, Request
+from apportion.messages import MAX_SAMPLES, Allocation, Method, Request
 from apportion.places import Floats
 from apportion_models.kernels.jit import Array
 from apportion_models.ledger import Ledger
@@ -14,7 +14,18 @@ from apportion_server.job import Job
 
 DEFAULT_SAMPLES_PER_INSTANCE = 100
 _SECONDS_PER_TASK = 2e-4
+_THIN_SECONDS = 0.01  # Timings of less than this change an estimate only a little.
+_PACE_RANGE = (0.3, 4)
 _LEAST_FOR_SAMPLES = 0.2  # Of the time. With less, instances are prepared less thoroughly.
+
+
+Paces = dict[tuple[str, Method], float]
+"""By problem and method: what samples have lately taken here, as a multiple of the estimate."""
+
+
+def sample_budget(request: Request) -> int:
+    default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
+    return request.sample_budget or (MAX_SAMPLES if request.time_limit else default)
 
 
 @dataclass
@@ -24,6 +35,9 @@ class Purse:
     workers: int
     is_time: bool
     """Whether the time will run out first, so that it is what is shared."""
+    paces: Paces
+    used_paces: Paces
+    """Those that `per_sample` includes, in the order of the kinds."""
     kinds: Array
     """Instances of one problem have the same number, counted from zero."""
     stops: Floats
@@ -34,17 +48,24 @@ class Purse:
 
     @classmethod
     def of(
-        cls, jobs: Sequence[Job], request: Request, deadline: float | None, workers: int
+        cls,
+        jobs: Sequence[Job],
+        request: Request,
+        deadline: float | None,
+        workers: int,
+        paces: Paces,
     ) -> "Purse":
         is_time = request.sample_budget is None and request.time_limit is not None
-        default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
-        samples = request.sample_budget or (MAX_SAMPLES if is_time else default)
+        samples = sample_budget(request)
         numbers: dict[str, int] = {}
         kinds = np.array([numbers.setdefault(job.instance.problem, len(numbers)) for job in jobs])
         columns = np.array([_estimates(job, request) for job in jobs]).T
         if request.allocation == Allocation.EVEN:
             columns[2:] = 0  # An instance pays for these out of its own even share.
-        purse = cls(samples, deadline, workers, is_time, kinds, *columns)
+        keys = [(name, request.method) for name in numbers]
+        used = {key: 1.0 if deadline is None else paces.get(key, 1.0) for key in keys}
+        columns[1] *= np.array([*used.values()])[kinds]
+        purse = cls(samples, deadline, workers, is_time, paces, used, kinds, *columns)
         if deadline is not None and request.allocation != Allocation.EVEN:
             purse.is_time |= samples * purse.per_sample.mean() > purse.spare_seconds()
         return purse
@@ -78,14 +99,18 @@ class Purse:
 
     def learn(self, samples: Floats, seconds: Floats) -> None:
         """From a round's timings, pooled by problem, since any one task may have been held up."""
-        if self.deadline is not None:
-            timed = (samples > 0) & (seconds > 0)
-            real, expected = (
-                np.bincount(self.kinds, each * timed)
-                for each in (seconds, samples * self.per_sample + _SECONDS_PER_TASK)
-            )
-            ratios = np.divide(real, expected, out=np.ones(len(real)), where=expected > 0)
-            self.per_sample = self.per_sample * ratios[self.kinds]
+        if self.deadline is None:
+            return
+        timed = (samples > 0) & (seconds > 0)
+        real, expected = (
+            np.bincount(self.kinds, each * timed, len(self.used_paces)) + _THIN_SECONDS
+            for each in (seconds, samples * self.per_sample + _SECONDS_PER_TASK)
+        )
+        old = np.array([*self.used_paces.values()])
+        new = np.clip(old * real / expected, *_PACE_RANGE)
+        self.per_sample = self.per_sample * (new / old)[self.kinds]
+        self.used_paces = dict(zip(self.used_paces, new.tolist(), strict=True))
+        self.paces.update(self.used_paces)
 
 
 def _estimates(job: Job, request: Request) -> tuple[float, float, float, float]:

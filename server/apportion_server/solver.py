@@ -1,119 +1,179 @@
 """The embedded solver."""
 
 import logging
-import os
-import threading
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+import math
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from loky import cpu_count
 
 from apportion.instances import Instance, Knapsack, Orienteering, Tsp, VehicleRouting
-from apportion.messages import Method, Request, Response
+from apportion.messages import Allocation, Method, Request, Response
 from apportion.places import Matrix
 from apportion.solving import Solving
-from apportion_models.bundle import load_bundles
+from apportion_models.bundle import Encoder, load_bundles
+from apportion_models.gain import GainPredictor
 from apportion_models.gpu.device import DEVICES, DeviceError, find_gpu
 from apportion_models.kernels.exact import EXACT_STOPS
 from apportion_server import engine, gain
+from apportion_server.board import Board
 from apportion_server.campaign import Setting
 from apportion_server.local import LocalExecutor
+from apportion_server.purse import Paces
 from apportion_server.tasks import Executor
+from apportion_server.ticket import Ticket
+from apportion_server.turns import Turns
+
+if TYPE_CHECKING:
+    from apportion_server.cluster import Cluster
+
+_MOST_THREADS = 4096  # They are made on demand, and only `workers` of them have a turn.
 
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Models:
+    """A request keeps the ones that it started with."""
+
+    predictors: Mapping[str, GainPredictor]
+    executor: Callable[[Ticket], Executor]
+    device: str = "cpu"
+
+
 class Solver(Solving):
-    """Solves in this process, on `workers` threads; by default, one for each core.
+    """Solves in this process, on `workers` threads; by default, one for each core that it may use.
 
     `device` is "cpu", "cuda", which raises `DeviceError` if there is no usable GPU, or "auto".
-    Bundles in the folder `models` replace the shipped ones. Models are loaded and kernels compiled
-    here, so that no request pays for it. Several threads may share one solver.
+    Bundles in the folder `models` replace the shipped ones. `cluster` is the address of a Dask
+    scheduler, whose workers then do the long work. Models are loaded and kernels compiled here, so
+    that no request pays for it. Several threads may share one solver, and take fair turns.
     """
 
     def __init__(
-        self, *, workers: int | None = None, device: str = "auto", models: str | Path | None = None
+        self,
+        *,
+        workers: int | None = None,
+        device: str = "auto",
+        models: str | Path | None = None,
+        cluster: str | None = None,
     ) -> None:
         self.workers = usable_cores() if workers is None else workers
         if self.workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
         if device not in DEVICES:
             raise ValueError(f"device is {device!r}; it must be one of {', '.join(DEVICES)}")
-        bundles = load_bundles(None if models is None else Path(models))
-        self._encoders = {name: bundle.encoder for name, bundle in bundles.items()}
-        self._predictors = {name: bundle.predictor for name, bundle in bundles.items()}
-        self._pool = ThreadPoolExecutor(self.workers, "apportion-worker")
-        self._executor: Callable[..., Executor] = LocalExecutor
-        self.device = "cpu"
-        try:
-            if device != "cpu":
-                self._start_gpu(insists=device == "cuda")
-        except DeviceError as error:
-            if device == "cuda":
-                raise
-            _log.info("everything runs on the CPU (%s)", error)
-        self._warm_up()
+        if cluster and device == "cuda":
+            raise DeviceError("a cluster's workers use their CPUs")
+        self.folder, self._wanted = None if models is None else Path(models), device
+        self._pool, self._turns = (
+            ThreadPoolExecutor(_MOST_THREADS, "apportion"),
+            Turns(self.workers),
+        )
+        self._paces: Paces = {}
+        self._cluster: Cluster | None = None
+        if cluster:
+            from apportion_server import cluster as dask
 
-    def _start_gpu(self, insists: bool) -> None:
+            self._cluster = dask.Cluster(cluster)
+        self.reload()
+
+    @property
+    def device(self) -> str:
+        return self._models.device
+
+    def reload(self) -> None:
+        """Read the bundles again. If that raises, the old ones stay in service."""
+        bundles = load_bundles(self.folder)
+        encoders = {name: bundle.encoder for name, bundle in bundles.items()}
+        local = partial(LocalExecutor, self._pool, self.workers, encoders)
+        models = _Models({name: bundle.predictor for name, bundle in bundles.items()}, local)
+        self._warm_up(models)
+        if self._cluster:
+            models = replace(models, executor=self._cluster.executors(bundles, local))
+        elif self._wanted != "cpu":
+            try:
+                models = self._on_gpu(models, encoders)
+            except DeviceError as error:
+                if self._wanted == "cuda":
+                    raise
+                _log.info("everything runs on the CPU (%s)", error)
+        self._models = models
+
+    def _on_gpu(self, models: _Models, encoders: Mapping[str, Encoder]) -> _Models:
         name = find_gpu()
         from apportion_models.gpu.sampler import Sampler
         from apportion_server.gpu import GpuExecutor
 
         try:  # A first request compiles the kernels, and shows that they run.
-            sampler = Sampler(self._encoders)
-            self._executor = partial(GpuExecutor, sampler=sampler, insists=True)
+            sampler = Sampler(encoders)
+            kind = partial(GpuExecutor, self._pool, self.workers, encoders, sampler=sampler)
             points = np.random.default_rng(0).random((EXACT_STOPS + 1, 2))
-            self.solve([Tsp(points)], sample_budget=2, method=Method.TILTED)
+            request = Request([Tsp(points)], 2, method=Method.TILTED)
+            self._run(replace(models, executor=partial(kind, insists=True)), request, Ticket())
         except Exception as error:
-            self._executor = LocalExecutor
             raise DeviceError(f"{name} cannot run the kernels: {error}") from error
-        self._executor, self.device = partial(GpuExecutor, sampler=sampler, insists=insists), "cuda"
         encoder = "there too" if sampler.encodes else "on the CPU, for want of its CUDA provider"
         _log.info("rollouts run on %s, ONNX Runtime %s, and search on the CPU", name, encoder)
+        return _Models(models.predictors, partial(kind, insists=self._wanted == "cuda"), "cuda")
 
-    def run(
-        self,
-        request: Request,
-        arrived: float | None = None,
-        cancelled: threading.Event | None = None,
-    ) -> Response:
-        """`arrived` is when the request's clock started, by `time.monotonic`. Setting `cancelled`
-        ends the request early, with the best answers so far."""
-        arrived = time.monotonic() if arrived is None else arrived
-        cancelled = cancelled or threading.Event()
-        response = self._run(self._executor, request, arrived, cancelled)
-        return self.audit(request, response, cancelled) if request.audit else response
-
-    def audit(self, request: Request, response: Response, cancelled: threading.Event) -> Response:
-        """The same response, with its gain measured, unless that is cancelled."""
-        even = self._run(self._executor, gain.even_twin(request), time.monotonic(), cancelled, 1)
-        if cancelled.is_set():
+    def run(self, request: Request, ticket: Ticket | None = None) -> Response:
+        """With a `ticket`, another thread can stop the request, and get its best so far."""
+        ticket, models = ticket or Ticket(), self._models
+        response = self._run(models, request, ticket)
+        if not request.audit or request.validate_only:
             return response
-        return replace(response, gain=gain.measured(request, response, even))
+        ticket.board = None
+        return self._audit(models, request, response, ticket)
 
-    def _run(
-        self,
-        kind: Callable[..., Executor],
-        request: Request,
-        arrived: float,
-        cancelled: threading.Event,
-        run: int = 0,
-    ) -> Response:
-        executor = kind(self._pool, self.workers, self._encoders, cancelled)
-        return engine.solve(request, Setting(executor, self._predictors, cancelled, run), arrived)
+    def stream(self, request: Request, ticket: Ticket | None = None) -> Iterator[Response]:
+        ticket = ticket or Ticket()
+        ticket.board = board = Board()
+        solving = self._pool.submit(self.run, request, ticket)
+        try:
+            while not wait([solving], board.wait).done:
+                if response := board.look():
+                    yield response
+            yield solving.result()
+        finally:
+            ticket.abandon()
+
+    def audit(self, request: Request, response: Response, ticket: Ticket) -> Response:
+        """The same response, with its gain measured, unless the ticket is stopped first."""
+        return self._audit(self._models, request, response, ticket)
+
+    def _audit(self, models: _Models, request: Request, ours: Response, ticket: Ticket) -> Response:
+        if ours.stop_reason not in gain.ON_BUDGET or ticket.is_stopped:
+            return ours
+        ticket.restart()
+        even = self._run(models, gain.even_twin(request), ticket, run=1)
+        if even.stop_reason not in gain.ON_BUDGET:
+            return ours
+        return replace(ours, gain=gain.measured(request, ours, even))
+
+    def _run(self, models: _Models, request: Request, ticket: Ticket, run: int = 0) -> Response:
+        ticket.turns = self._turns
+        with ticket.turn(), closing(models.executor(ticket)) as executor:
+            return engine.solve(
+                request, Setting(executor, models.predictors, self._paces, ticket, run)
+            )
 
     def close(self) -> None:
         self._pool.shutdown()
+        if self._cluster:
+            self._cluster.close()
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, models: _Models) -> None:
         """Reach every kernel, with every type of argument that it will get."""
         rng = np.random.default_rng(0)
         points, roads, ones = rng.random((130, 2)), rng.random((60, 60)), np.ones(130)
-        roads[0, 1], demands = np.inf, np.arange(20.0)
+        roads[0, 1], demands = math.inf, np.arange(20.0)
         batch: list[Instance] = [
             Tsp(points[:4]),
             Tsp(points),
@@ -123,11 +183,11 @@ class Solver(Solving):
             VehicleRouting(points[:20], 2 * demands, 95, max_vehicles=4),
             Knapsack(points[:, 0], points[:, 1], 10),
         ]
-        for request in (Request(batch), Request(batch, time_limit=1e-9)):
-            self._run(LocalExecutor, request, time.monotonic(), threading.Event())
+        even = Request(batch, allocation=Allocation.EVEN)  # So that no predictor can skip a kernel.
+        for request in (even, Request(batch, time_limit=1e-9)):
+            self._run(models, request, Ticket())
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the process's affinity and its container's CPU quota."""
+    return int(cpu_count())

@@ -26,7 +26,7 @@ _MOST_IDLE = 0.03  # Of the time, while the other workers wait for the longest p
 
 
 def spend(jobs: Sequence[Job], request: Request, setting: Setting, deadline: float | None) -> None:
-    purse = Purse.of(jobs, request, deadline, setting.executor.workers)
+    purse = Purse.of(jobs, request, deadline, setting.executor.workers, setting.paces)
     if request.allocation == Allocation.EVEN or len(jobs) == 1:
         Campaign(jobs, request, setting, purse).follow(Even())
         return
@@ -46,7 +46,7 @@ def spend(jobs: Sequence[Job], request: Request, setting: Setting, deadline: flo
 
 def _even_samples(purse: Purse, request: Request) -> Floats:
     count = len(purse.stops)
-    if not purse.is_time or request.sample_budget:
+    if not purse.is_time or request.sample_budget or not request.time_limit:
         return np.full(count, purse.samples / count)
     each = purse.core_seconds() / count
     return np.maximum(each - purse.seconds(0.0), _LEAST_EVEN_SHARE * each) / purse.per_sample

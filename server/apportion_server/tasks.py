@@ -52,11 +52,20 @@ class Executor(Protocol):
     def device(self) -> str:
         """What it samples on."""
 
+    def size_up(self, seconds: float) -> None:
+        """Hear about how long the request would take on one core, before `workers` is asked."""
+
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Start the tasks in order, and return their outcomes in that order."""
 
     def forget(self) -> None:
         """Drop what was prepared, to make room for other instances."""
+
+    def close(self) -> None: ...
+
+
+class ClusterError(Exception):
+    """A cluster cannot be used."""
 
 
 def task_key(seed: int, run: int, instance: int, round_number: int, chain: int) -> int:

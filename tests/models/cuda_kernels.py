@@ -21,7 +21,7 @@ from apportion_models.kernels.search.anneal import Cooling, Style, anneal_slice,
 from apportion_models.kernels.search.route import Prices, new_route
 from apportion_models.kernels.tilt import Tilting, new_tilt
 from apportion_models.kernels.walk import SLOTS
-from apportion_server import Solver, gpu
+from apportion_server import Solver, Ticket, gpu
 from benchmarks import gpu_annealer
 from tests.oracles import ROUTING, assert_solves, random_instance
 
@@ -172,10 +172,10 @@ def simulate_solver():
         response = simulated.solve([far, near], sample_budget=2, method=Method.POLICY)
         facts["float32"] = [response.gpu_rollouts, response.results[1].objective]
 
-        cancelled, endless = threading.Event(), Request(tours, 2**31 - 1, method=Method.TILTED)
+        ticket, endless = Ticket(), Request(tours, 2**31 - 1, method=Method.TILTED)
         timed = simulated.run(replace(endless, time_limit=1.0))
-        threading.Timer(0.3, cancelled.set).start()
-        stopped = simulated.run(replace(endless, sample_budget=3000), cancelled=cancelled)
+        threading.Timer(0.3, ticket.stop).start()
+        stopped = simulated.run(replace(endless, sample_budget=3000), ticket)
         facts["stopped"] = [timed.gpu_rollouts, stopped.samples_used]
         for response in (timed, stopped):
             for instance, result in zip(tours, response.results, strict=True):

@@ -1,7 +1,5 @@
 """Whatever the moves, the running cost is the true cost and the route is a route."""
 
-import threading
-
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -153,11 +151,11 @@ def test_search_spends_its_samples_and_is_never_worse_than_its_start(
     bundles, instance, seed, samples
 ):
     assume(is_solvable(instance))
-    problem, never = PROBLEMS[instance.problem], threading.Event()
+    problem = PROBLEMS[instance.problem]
     prepared = problem.prepare(instance, bundles[instance.problem].encoder)
-    progress = problem.spend(prepared, None, Work(Method.TILTED, seed, 5), never).progress
+    progress = problem.spend(prepared, None, Work(Method.TILTED, seed, 5)).progress
     for count in samples:
-        outcome = problem.spend(prepared, progress, Work(Method.SEARCH, seed + count, count), never)
+        outcome = problem.spend(prepared, progress, Work(Method.SEARCH, seed + count, count))
         assert outcome.rollouts + outcome.search_samples == count
         assert outcome.progress.cost <= progress.cost
         progress = outcome.progress
@@ -189,7 +187,7 @@ def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, name):
     assert (prepared is None) == (seconds == 0.4)
     if prepared is not None:
         work = Work(Method.SEARCH, 0, 50)
-        progress = problem.spend(prepared, None, work, threading.Event()).progress
+        progress = problem.spend(prepared, None, work).progress
         assert abs(progress.cost) == pytest.approx(problem.verify(instance, progress).objective)
         assert progress.cost < problem.construct(instance).cost
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apportion import Allocation, InvalidRequestError, Method, Request, Status
+from apportion import Allocation, InvalidRequestError, Method, Request, Status, StopReason
 from apportion_models.catalogue import PROBLEMS
-from apportion_server import Solver, local
+from apportion_server import Solver, Ticket, local
 from apportion_training.generators import random_batch, random_orienteering
 from tests.oracles import ROUTING, assert_solves, instances, random_instance
 
@@ -106,9 +106,10 @@ def test_a_time_limit_gives_every_instance_an_answer(solver, allocation, budget)
 
 
 def test_a_cancelled_request_ends_with_answers(solver):
-    batch, cancelled = mixed_batch(4), threading.Event()
-    threading.Timer(0.05, cancelled.set).start()
-    response = solver.run(Request(batch, 2**31 - 1), cancelled=cancelled)
+    batch, ticket = mixed_batch(4), Ticket()
+    threading.Timer(0.05, ticket.stop).start()
+    response = solver.run(Request(batch, 2**31 - 1), ticket)
+    assert response.stop_reason == StopReason.CANCELLED
     for instance, result in zip(batch, response.results, strict=True):
         assert_solves(instance, result)
 

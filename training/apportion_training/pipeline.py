@@ -1,7 +1,6 @@
 """From a recipe to a bundle: train, export, fit the predictor, validate."""
 
 import io
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -152,7 +151,7 @@ def _validate(problem: str, encoder: Encoder) -> dict[str, float]:
     for key in range(_VALIDATION_INSTANCES):
         instance = GENERATORS[problem](rng, _VALIDATION_STOPS)
         work = Work(Method.POLICY, key, _VALIDATION_ROLLOUTS, probe=True)
-        outcome = kind.spend(kind.prepare(instance, encoder), None, work, threading.Event())
+        outcome = kind.spend(kind.prepare(instance, encoder), None, work)
         assert outcome.evidence is not None
         objectives.append((abs(outcome.progress.cost), abs(outcome.evidence.rollout)))
     best, mean = np.nanmean(objectives, axis=0).round(4).tolist()

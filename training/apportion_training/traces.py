@@ -1,6 +1,5 @@
 """Records what more samples gain, by spending them in rounds as the engine does."""
 
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -73,14 +72,14 @@ def round_totals(rng: np.random.Generator, horizon: float) -> list[int]:
 def _follow(source: Source, encoder: Encoder, number: int, rng: np.random.Generator) -> list[Trace]:
     sizes = _USUAL_SIZES if rng.random() < _USUAL_SHARE else _SIZES
     (instance,) = random_batch(source, rng, 1, sizes)
-    kind, never, traces = PROBLEMS[instance.problem], threading.Event(), []
+    kind, traces = PROBLEMS[instance.problem], []
     prepared, stops = kind.prepare(instance, encoder), kind.size(instance)
     for method in Method if number * _SAMPLING_SHARE % 1 < _SAMPLING_SHARE else [Method.SEARCH]:
         horizon = min(SHORTEST_HORIZON / (1 - rng.random()), MOST_SAMPLES, _MOST_WORK / stops)
         ledgers, progress = [Ledger.blank(np.array([float(stops)]))], None
         for samples in np.diff([0, *round_totals(rng, max(horizon, SHORTEST_HORIZON))]):
             work = Work(method, int(rng.integers(2**62)), int(samples), probe=True)
-            outcome = kind.spend(prepared, progress, work, never)
+            outcome = kind.spend(prepared, progress, work)
             progress = outcome.progress
             best = np.array([progress.cost if progress.feasible else np.nan])
             ledgers.append(ledgers[-1].after_work(np.array([samples]), best, [outcome.evidence]))

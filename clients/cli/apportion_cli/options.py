@@ -1,7 +1,8 @@
 """What the commands that run the engine have in common."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ import click
 
 if TYPE_CHECKING:
     from apportion_server import Solver
+
+_to_stderr = partial(click.echo, err=True)
 
 
 class CannotRun(click.ClickException):
@@ -43,20 +46,35 @@ workers_option = click.option(
 )
 
 
+token_option = click.option(
+    "--token", envvar="APPORTION_TOKEN", show_envvar=True, help="The server's bearer token."
+)
+_cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers do the long work."
+)
+
+
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:
-    return workers_option(device_option("auto")(models_option(command)))
+    return workers_option(device_option("auto")(models_option(_cluster_option(command))))
 
 
-def start_solver(workers: int | None, device: str, models: Path | None) -> "Solver":
+def start_solver(
+    workers: int | None,
+    device: str,
+    models: Path | None,
+    cluster: str | None = None,
+    say: Callable[[str], None] = _to_stderr,
+) -> "Solver":
     from apportion_models.bundle import BundleError
     from apportion_models.kernels.jit import is_cached
-    from apportion_server import DeviceError, Solver
+    from apportion_server import ClusterError, DeviceError, Solver
 
     if not is_cached():
-        click.echo("Compiling the kernels. This takes a minute or two, once.", err=True)
+        say("Compiling the kernels. This takes a minute or two, once.")
     try:
-        return Solver(workers=workers, device=device, models=models)
-    except BundleError as error:
+        with needs("cluster") if cluster else nullcontext():
+            return Solver(workers=workers, device=device, models=models, cluster=cluster)
+    except (BundleError, ClusterError) as error:
         raise CannotRun(str(error)) from None
     except DeviceError as error:
         raise CannotRun(f"--device cuda: {error}") from None

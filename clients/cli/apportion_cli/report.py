@@ -9,9 +9,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from apportion import Instance, Knapsack, Request, Response, Result, Status
+from apportion import Instance, Knapsack, Request, Response, Result, Status, StopReason
 from apportion.instances import Malformed
 from apportion.wire_response import encode_response
+
+_CUT_SHORT = {
+    StopReason.DEADLINE: "the call reached its deadline",
+    StopReason.SHUTDOWN: "the server is shutting down",
+    StopReason.CANCELLED: "the work was interrupted",
+}
 
 
 def print_json(response: Response) -> None:
@@ -46,7 +52,7 @@ def print_table(request: Request, response: Response) -> None:
     ):
         name = printable(result.id) or f"#{index}"
         rows.append([name, *_cells(instance, result)])
-        if result.status != Status.SOLVED:
+        if result.message:
             notes.append(f"{name}: {printable(result.message)}")
     gain = f"{response.gain.expected_percent:+.3f}% expected"
     if audit := response.gain.audit:
@@ -58,7 +64,11 @@ def print_table(request: Request, response: Response) -> None:
     print_rows(("instance", "problem", "status"), numbers, rows)
     on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
     notes.append(f"{response.samples_used:,} samples{on_gpu} in {response.elapsed:.3f} s.")
-    click.echo("\n".join([*notes, f"Gain over an even split: {gain}."]))
+    if response.stop_reason in _CUT_SHORT:
+        notes.append(f"These are the best so far: {_CUT_SHORT[response.stop_reason]}.")
+    if not request.validate_only:
+        notes.append(f"Gain over an even split: {gain}.")
+    click.echo("\n".join(notes))
 
 
 def _cells(instance: Instance, result: Result) -> list[str]:

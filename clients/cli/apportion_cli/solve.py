@@ -1,11 +1,18 @@
 """`apportion solve`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from apportion_cli.options import CannotRun, engine_options, start_solver
+from apportion_cli.options import CannotRun, engine_options, start_solver, token_option
+
+if TYPE_CHECKING:
+    from apportion.solving import Solving
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_ENGINE = ("workers", "device", "models", "cluster")
+_CONNECTION = ("token", "tls", "ca", "cert", "key", "insecure")
 
 
 @click.command()
@@ -18,18 +25,17 @@ from apportion_cli.options import CannotRun, engine_options, start_solver
 )
 @click.option("--allocation", type=click.Choice(["learned", "even"]), help="How they are shared.")
 @click.option("--audit", is_flag=True, default=None, help="Measure the gain with a second run.")
+@click.option("--validate-only", is_flag=True, default=None, help="Only check the instances.")
 @engine_options
 @click.option("--server", metavar="HOST:PORT", help="Solve there, not in this process.")
+@token_option
+@click.option("--tls", is_flag=True, help="Connect with TLS. The next three imply it.")
+@click.option("--tls-ca", "ca", type=_FILE, help="Trust this authority, and not the system's.")
+@click.option("--tls-cert", "cert", type=_FILE, help="The client's certificate, for mutual TLS.")
+@click.option("--tls-key", "key", type=_FILE, help="Its private key.")
+@click.option("--insecure", is_flag=True, help="Send the token beyond loopback without TLS.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole response as JSON.")
-def solve(
-    files: tuple[Path, ...],
-    workers: int | None,
-    device: str,
-    models: Path | None,
-    server: str | None,
-    as_json: bool,
-    **flags: Any,
-) -> None:
+def solve(files: tuple[Path, ...], server: str | None, as_json: bool, **flags: Any) -> None:
     """Solve FILES as one batch: TSPLIB, OPLib and VRPLIB files, or a request as .json.
 
     With no budget and no time limit, the budget is 100 samples per instance. Flags override a
@@ -39,17 +45,16 @@ def solve(
     import apportion
     from apportion_cli.report import print_json, print_table
 
-    if server is not None and (workers or models or device != "auto"):
-        raise CannotRun("--workers, --device and --models are set on the server, not with --server")
+    engine, connection = (
+        {name: flags.pop(name) for name in names} for names in (_ENGINE, _CONNECTION)
+    )
     settings = {name: value for name, value in flags.items() if value is not None}
     for name, choices in (("method", apportion.Method), ("allocation", apportion.Allocation)):
         if name in settings:
             settings[name] = choices[settings[name].upper()]
     try:
         request = apportion.read_request(files, **settings)
-        with (
-            apportion.Client(server) if server else start_solver(workers, device, models) as solver
-        ):
+        with _solver(server, engine, connection) as solver:
             response = solver.run(request)
     except (apportion.FileError, apportion.InvalidRequestError, apportion.ServerError) as error:
         raise CannotRun(str(error)) from None
@@ -57,5 +62,19 @@ def solve(
         print_json(response)
     else:
         print_table(request, response)
-    if any(result.status != apportion.Status.SOLVED for result in response.results):
+    if any(result.message for result in response.results):
         raise SystemExit(1)
+
+
+def _solver(server: str | None, engine: dict[str, Any], connection: dict[str, Any]) -> "Solving":
+    from apportion import Client
+
+    if server is None:
+        return start_solver(**engine)
+    if any(value not in (None, "auto") for value in engine.values()):
+        flags = "--workers, --device, --models and --cluster"
+        raise CannotRun(f"{flags} are set on the server, not with --server")
+    try:
+        return Client(server, **connection)
+    except ValueError as error:
+        raise CannotRun(str(error)) from None

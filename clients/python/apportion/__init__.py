@@ -1,6 +1,7 @@
 """Apportion's client: build or read instances, and solve them on a server."""
 
-from apportion.client import Client, ServerError
+from apportion.client import AsyncClient, Client
+from apportion.connection import ServerError
 from apportion.files import read_instance, read_request
 from apportion.instances import (
     Instance,
@@ -25,12 +26,14 @@ from apportion.messages import (
     Route,
     Skipped,
     Status,
+    StopReason,
 )
 from apportion.places import LatLng, Matrix, Points, Rounding
 from apportion.text import FileError
 
 __all__ = [
     "Allocation",
+    "AsyncClient",
     "Audit",
     "Client",
     "FileError",
@@ -55,6 +58,7 @@ __all__ = [
     "Skipped",
     "Status",
     "StochasticPrizeCollecting",
+    "StopReason",
     "Tsp",
     "VehicleRouting",
     "read_instance",

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 
 from apportion.instances import Instance
 
+MAX_INSTANCES = 50_000
 MAX_SAMPLES = 2**31 - 1
 MAX_SECONDS = 315_576_000_000  # The longest protobuf Duration.
 
@@ -31,6 +32,16 @@ class Status(IntEnum):
     INVALID = 2
     INFEASIBLE = 3
     NOT_FOUND = 4
+    VALID = 5
+
+
+class StopReason(IntEnum):
+    COMPLETE = 1
+    SAMPLE_BUDGET = 2
+    TIME_LIMIT = 3
+    DEADLINE = 4
+    SHUTDOWN = 5
+    CANCELLED = 6
 
 
 class Reason(IntEnum):
@@ -52,10 +63,14 @@ class Request:
     method: Method = DEFAULT_METHOD
     allocation: Allocation = Allocation.LEARNED
     audit: bool = False
+    validate_only: bool = False
 
     def __post_init__(self) -> None:
         if not self.instances:
             raise InvalidRequestError("instances is empty; a batch needs at least one")
+        if len(self.instances) > MAX_INSTANCES:
+            count = len(self.instances)
+            raise InvalidRequestError(f"instances has {count} entries; the most is {MAX_INSTANCES}")
         for index, instance in enumerate(self.instances):
             if not isinstance(instance, Instance):
                 raise InvalidRequestError(
@@ -159,6 +174,8 @@ class Response:
     gain: Gain
     device: str = "cpu"
     gpu_rollouts: int = 0
+    stop_reason: StopReason | None = None
+    """None in a stream, until its last response."""
 
     @property
     def samples_used(self) -> int:

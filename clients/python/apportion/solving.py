@@ -1,37 +1,42 @@
-"""The interface that the gRPC client and the embedded solver share."""
+"""The interface that the gRPC clients and the embedded solver share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import Self, TypedDict, Unpack
 
 from apportion.instances import Instance
-from apportion.messages import DEFAULT_METHOD, Allocation, Method, Request, Response
+from apportion.messages import Allocation, Method, Request, Response
+
+
+class Settings(TypedDict, total=False):
+    """The fields of a `Request`, apart from its instances."""
+
+    sample_budget: int | None
+    time_limit: float | None
+    seed: int
+    method: Method
+    allocation: Allocation
+    audit: bool
+    validate_only: bool
 
 
 class Solving(ABC):
-    def solve(
-        self,
-        instances: Iterable[Instance],
-        *,
-        sample_budget: int | None = None,
-        time_limit: float | None = None,
-        seed: int = 0,
-        method: Method = DEFAULT_METHOD,
-        allocation: Allocation = Allocation.LEARNED,
-        audit: bool = False,
-    ) -> Response:
+    def solve(self, instances: Iterable[Instance], **settings: Unpack[Settings]) -> Response:
         """Solve a batch with `sample_budget` samples or `time_limit` seconds for all of it.
 
         A bad instance gets its own status. A request that cannot be run raises
         `InvalidRequestError`.
         """
-        return self.run(
-            Request(tuple(instances), sample_budget, time_limit, seed, method, allocation, audit)
-        )
+        return self.run(Request(tuple(instances), **settings))
 
     @abstractmethod
     def run(self, request: Request) -> Response:
         """Solve a request that is already built."""
+
+    @abstractmethod
+    def stream(self, request: Request) -> Iterator[Response]:
+        """The best answers so far, as they improve. The last response is that of `run`, and only
+        it has a `stop_reason`. Closing the iterator stops the work."""
 
     @abstractmethod
     def close(self) -> None:

@@ -10,11 +10,7 @@ from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
 
-MAX_MESSAGE_BYTES = 512 * 2**20
-MESSAGE_LIMITS = (
-    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-)
+MAX_REQUEST_BYTES = 128 * 2**20
 _KINDS: dict[str, Any] = {kind.problem: kind for kind in KINDS}
 _MAY_BE_UNSET = {("vehicle_routing", "max_vehicles"), ("vehicle_routing", "max_length")}
 
@@ -26,6 +22,7 @@ def encode_request(request: Request) -> pb.SolveRequest:
         method=pb.Method.Name(request.method),
         allocation=pb.Allocation.Name(request.allocation),
         audit=request.audit,
+        validate_only=request.validate_only,
     )
     if request.time_limit is not None:
         message.time_limit.FromNanoseconds(math.ceil(request.time_limit * 1e9))

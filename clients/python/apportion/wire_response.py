@@ -3,7 +3,18 @@
 from datetime import timedelta
 from typing import Any
 
-from apportion.messages import Audit, Gain, Probe, Reason, Response, Result, Route, Skipped, Status
+from apportion.messages import (
+    Audit,
+    Gain,
+    Probe,
+    Reason,
+    Response,
+    Result,
+    Route,
+    Skipped,
+    Status,
+    StopReason,
+)
 from apportion.v1 import solver_pb2 as pb
 
 _NESTED = ("results", "gain")
@@ -37,6 +48,7 @@ def decode_response(message: pb.SolveResponse) -> Response:
         _decode_gain(message.gain),
         message.device,
         message.gpu_rollouts,
+        StopReason(message.stop_reason) if message.stop_reason else None,
     )
 
 

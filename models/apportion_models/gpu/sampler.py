@@ -1,7 +1,6 @@
 """Draws the rollouts of many chains at once, in slices that fit the device."""
 
 import math
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ import numpy as np
 
 from apportion_models.bundle import Encoder
 from apportion_models.chain import STEPS_PER_DRAW, Chain
+from apportion_models.control import Control
 from apportion_models.gpu.resident import Resident
 from apportion_models.kernels import cuda
 from apportion_models.kernels.decoder import H, Policy
@@ -60,12 +60,10 @@ class Sampler:
         """Whether the encoders run on the GPU too."""
         return len(self._models) == len(self._encoders)
 
-    def fill(
-        self, problem: str, orders: Sequence[Order], stop_at: float, cancelled: threading.Event
-    ) -> None:
+    def fill(self, problem: str, orders: Sequence[Order], stop_at: float, control: Control) -> None:
         """All are of one problem and method. One that does not fit alone gets no rollouts."""
         waiting = sorted(orders, key=lambda order: -order.chain.n)
-        while waiting and not cancelled.is_set():
+        while waiting and not control.is_stopped:
             n, now = waiting[0].chain.n, time.monotonic()  # Rows are padded to the widest.
             sizes = [_bytes(order, n) for order in waiting]
             count = max(int(np.searchsorted(np.cumsum(sizes), self._slice_bytes, "right")), 1)
@@ -73,7 +71,7 @@ class Sampler:
             keys = [order.chain.keys_used for order in some]
             try:
                 with cuda.memory_errors():
-                    self._fill_slice(problem, some, now + share * (stop_at - now), cancelled)
+                    self._fill_slice(problem, some, now + share * (stop_at - now), control)
             except MemoryError:
                 for order, used in zip(some, keys, strict=True):
                     order.drawn, order.routes = 0, {}
@@ -84,7 +82,7 @@ class Sampler:
             waiting = waiting[count:]
 
     def _fill_slice(
-        self, problem: str, orders: Sequence[Order], stop_at: float, cancelled: threading.Event
+        self, problem: str, orders: Sequence[Order], stop_at: float, control: Control
     ) -> None:
         chains = [order.chain for order in orders]
         tilts, how = [new_tilt(chain.bias, *chain.guide()) for chain in chains], chains[0].tilting
@@ -100,7 +98,7 @@ class Sampler:
 
         def goes_on() -> bool:
             looks.append(time.monotonic())
-            return not cancelled.is_set() and 2 * looks[-1] - looks[-2] < stop_at
+            return not control.is_stopped and 2 * looks[-1] - looks[-2] < stop_at
 
         while left.any():
             started = time.monotonic()
@@ -117,7 +115,7 @@ class Sampler:
             _collect(orders, costs, resident)
             left -= [len(own) for own in costs]
             now = time.monotonic()
-            if cancelled.is_set() or now + looks[-1] - looks[-2] >= stop_at:
+            if control.is_stopped or now + looks[-1] - looks[-2] >= stop_at:
                 break
             looks.append(now)
             if level < math.inf:

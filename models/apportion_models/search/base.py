@@ -8,7 +8,7 @@ from apportion_models.kernels.jit import Array
 
 
 class Search(Chain):
-    seconds_per_stop = 6e-7
+    seconds_per_stop = 5e-7
 
     def guide(self) -> tuple[Array, float]:
         """Only a route that has been searched. Leaning toward a mere rollout costs variety."""

@@ -98,6 +98,8 @@ class FleetSearch(Search):
                 self.terrain, usual, strictness, style, cooling, route, annealer, *steering
             )
             meter.charge(cooling.moves)
+            if self.is_watched and annealer.record[RECORD_LENGTH] >= 0:
+                self.show(list_stops(annealer.best_after, self.n))
         if annealer.record[RECORD_LENGTH] >= 0:
             stops = list_stops(annealer.best_after, self.n)
         elif self.cost_of(stops) >= rules.ceiling:

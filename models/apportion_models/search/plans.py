@@ -57,7 +57,7 @@ class PlanSearch(Search):
         cut = sorted((appraised(metric, certain, stops) for stops in starts), key=lambda x: x[1])
         start = RouteProgress(*cut[0], drawn=tuple(stops for stops, _ in cut))
         prepared = Prepared(self.terrain._replace(rules=certain), self.prepared.encode)
-        search = QuotaSearch(prepared, start, work, self.cancelled)
+        search = QuotaSearch(prepared, start, work, self.control)
         search.spend()
         self.meter.charge(search.meter.moves, search.meter.rollouts)
         routes = [search.best, np.append(search.best[:1], search.best[:0:-1])]

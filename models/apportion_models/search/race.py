@@ -21,6 +21,7 @@ from apportion_models.search.base import Search
 
 # The size of the field is factor * (moves per stop) ** power.
 _FIELD_FACTOR, _FIELD_POWER, _LARGEST_FIELD = 1.5, 0.63, 200
+_MOST_FIELD_STOPS = 2_000_000  # So that memory does not grow with the budget.
 _ROLLOUTS_PER_RIVAL, _MOST_FOR_ROLLOUTS = 3, 0.35
 _SURVIVAL, _FINALISTS = 0.5, 2
 _DONORS, _SPLICED_STOPS_PER_MOVE = 12, 16
@@ -38,11 +39,12 @@ class Epoch(NamedTuple):
         return (progress - self.start) / (self.end - self.start)
 
 
-def _field(moves_per_stop: float) -> tuple[int, float]:
+def _field(moves_per_stop: float, n: int) -> tuple[int, float]:
     """The size of the field, and the share of the moves that it needs."""
     wanted = _FIELD_FACTOR * moves_per_stop**_FIELD_POWER
-    share = min((_LARGEST_FIELD / wanted) ** (1 / _FIELD_POWER), 1)
-    return min(max(round(wanted), 1), _LARGEST_FIELD), share
+    largest = min(_LARGEST_FIELD, _MOST_FIELD_STOPS // n)
+    share = min((largest / wanted) ** (1 / _FIELD_POWER), 1)
+    return min(max(round(wanted), 1), largest), share
 
 
 def _rollouts(size: int, samples: int) -> int:
@@ -72,12 +74,12 @@ class Race(Search):
 
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
-        size, _ = _field(samples)
+        size, _ = _field(samples, n)
         return _rollouts(size, samples), max(size, 2)
 
     def spend(self) -> None:
         while self.has_time():
-            size, share = _field(self.meter.moves_until(1.0) / self.n)
+            size, share = _field(self.meter.moves_until(1.0) / self.n, self.n)
             end = self.meter.after(share)
             count = max(_rollouts(size, self.meter.samples_left) - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))

@@ -86,6 +86,8 @@ class TourSearch(Search):
             before, moves = int(tour.counts[MOVES]), self.meter.slice()
             improve_tour(self._loop.metric, self._shortlist, tour, True, self.new_key(), moves)
             self.meter.charge(int(tour.counts[MOVES]) - before)
+            if self.is_watched:
+                self.show(self._driven(tour.order))
         self._offer(tour.order)
 
     def _offer(self, tour: Array) -> None:
@@ -99,7 +101,7 @@ class TourSearch(Search):
         work = self.meter.part(_FOR_TWO_WAY, int(self.new_key()))
         if not work.samples:
             return []
-        search = TourSearch(two_way, None, work, self.cancelled)
+        search = TourSearch(two_way, None, work, self.control)
         search.spend()
         self.meter.charge(search.meter.moves, search.meter.rollouts)
         tours = [search.best, search.best[::-1].copy()]
@@ -132,6 +134,8 @@ class TourSearch(Search):
             while self.has_time(until) and population.counts[BARREN] < how.patience:
                 moves = self.meter.slice(until)
                 self.meter.charge(evolve(metric, graph, population, how, self.new_key(), moves))
+                if self.is_watched:
+                    self.show(self._driven(population.orders[population.lengths.argmin()]))
             ranking = population.lengths.argsort(kind="stable")
             tours = list(population.orders[ranking[: max(2, len(ranking) // 2)]])
             self._offer(tours[0])

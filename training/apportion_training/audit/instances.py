@@ -1,6 +1,5 @@
 """Audits a batch of instances: its rollouts as stored costs, and the default method as served."""
 
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -79,17 +78,15 @@ def _sample(
     bundles: dict[str, Bundle], depth: int, instance: Valid, rng: np.random.Generator
 ) -> Floats:
     """The best cost that a long search or any rollout finds, and then the rollouts' costs."""
-    kind, never = PROBLEMS[instance.problem], threading.Event()
+    kind = PROBLEMS[instance.problem]
     prepared = kind.prepare(instance, bundles[instance.problem].encoder)
     costs = np.full((-(-depth // KEPT), KEPT), np.nan)
     for row in costs:
         work = Work(Method.POLICY, int(rng.integers(2**62)), KEPT, probe=True)
-        evidence = kind.spend(prepared, None, work, never).evidence
+        evidence = kind.spend(prepared, None, work).evidence
         assert evidence is not None
         row[: len(evidence.attempts)] = evidence.attempts
-    searched = kind.spend(
-        prepared, None, Work(Method.SEARCH, int(rng.integers(2**62)), depth), never
-    )
+    searched = kind.spend(prepared, None, Work(Method.SEARCH, int(rng.integers(2**62)), depth))
     return np.append(min(searched.progress.cost, costs.min()), costs.ravel()[:depth])
 
 

@@ -31,6 +31,16 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUNDING_ATT: _ClassVar[Rounding]
     ROUNDING_GEO: _ClassVar[Rounding]
 
+class StopReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STOP_REASON_UNSPECIFIED: _ClassVar[StopReason]
+    STOP_REASON_COMPLETE: _ClassVar[StopReason]
+    STOP_REASON_SAMPLE_BUDGET: _ClassVar[StopReason]
+    STOP_REASON_TIME_LIMIT: _ClassVar[StopReason]
+    STOP_REASON_DEADLINE: _ClassVar[StopReason]
+    STOP_REASON_SHUTDOWN: _ClassVar[StopReason]
+    STOP_REASON_CANCELLED: _ClassVar[StopReason]
+
 class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     REASON_UNSPECIFIED: _ClassVar[Reason]
@@ -45,6 +55,7 @@ class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STATUS_INVALID: _ClassVar[Status]
     STATUS_INFEASIBLE: _ClassVar[Status]
     STATUS_NOT_FOUND: _ClassVar[Status]
+    STATUS_VALID: _ClassVar[Status]
 METHOD_UNSPECIFIED: Method
 METHOD_POLICY: Method
 METHOD_TILTED: Method
@@ -57,6 +68,13 @@ ROUNDING_NEAREST: Rounding
 ROUNDING_CEILING: Rounding
 ROUNDING_ATT: Rounding
 ROUNDING_GEO: Rounding
+STOP_REASON_UNSPECIFIED: StopReason
+STOP_REASON_COMPLETE: StopReason
+STOP_REASON_SAMPLE_BUDGET: StopReason
+STOP_REASON_TIME_LIMIT: StopReason
+STOP_REASON_DEADLINE: StopReason
+STOP_REASON_SHUTDOWN: StopReason
+STOP_REASON_CANCELLED: StopReason
 REASON_UNSPECIFIED: Reason
 REASON_UNREACHABLE: Reason
 REASON_NO_ROOM: Reason
@@ -66,9 +84,10 @@ STATUS_SOLVED: Status
 STATUS_INVALID: Status
 STATUS_INFEASIBLE: Status
 STATUS_NOT_FOUND: Status
+STATUS_VALID: Status
 
 class SolveRequest(_message.Message):
-    __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit")
+    __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit", "validate_only")
     INSTANCES_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_BUDGET_FIELD_NUMBER: _ClassVar[int]
     TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +95,7 @@ class SolveRequest(_message.Message):
     METHOD_FIELD_NUMBER: _ClassVar[int]
     ALLOCATION_FIELD_NUMBER: _ClassVar[int]
     AUDIT_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     instances: _containers.RepeatedCompositeFieldContainer[Instance]
     sample_budget: int
     time_limit: _duration_pb2.Duration
@@ -83,7 +103,8 @@ class SolveRequest(_message.Message):
     method: Method
     allocation: Allocation
     audit: bool
-    def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ...) -> None: ...
+    validate_only: bool
+    def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
     __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes", "weight")
@@ -246,20 +267,22 @@ class Matrix(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SolveResponse(_message.Message):
-    __slots__ = ("results", "samples_used", "elapsed", "gain", "device", "gpu_rollouts")
+    __slots__ = ("results", "samples_used", "elapsed", "gain", "device", "gpu_rollouts", "stop_reason")
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
     ELAPSED_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     GPU_ROLLOUTS_FIELD_NUMBER: _ClassVar[int]
+    STOP_REASON_FIELD_NUMBER: _ClassVar[int]
     results: _containers.RepeatedCompositeFieldContainer[Result]
     samples_used: int
     elapsed: _duration_pb2.Duration
     gain: Gain
     device: str
     gpu_rollouts: int
-    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., device: _Optional[str] = ..., gpu_rollouts: _Optional[int] = ...) -> None: ...
+    stop_reason: StopReason
+    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., device: _Optional[str] = ..., gpu_rollouts: _Optional[int] = ..., stop_reason: _Optional[_Union[StopReason, str]] = ...) -> None: ...
 
 class Gain(_message.Message):
     __slots__ = ("expected_percent", "measured_percent", "audit", "spread")

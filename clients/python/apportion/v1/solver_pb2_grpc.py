@@ -40,6 +40,11 @@ class SolverStub:
                 request_serializer=apportion_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
                 response_deserializer=apportion_dot_v1_dot_solver__pb2.SolveResponse.FromString,
                 _registered_method=True)
+        self.SolveStream = channel.unary_stream(
+                '/apportion.v1.Solver/SolveStream',
+                request_serializer=apportion_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
+                response_deserializer=apportion_dot_v1_dot_solver__pb2.SolveResponse.FromString,
+                _registered_method=True)
 
 
 class SolverServicer:
@@ -49,6 +54,16 @@ class SolverServicer:
     def Solve(self, request, context):
         """Solves every instance of the batch. A bad instance gets its own status and the others are
         solved. The call fails with INVALID_ARGUMENT only when the request as a whole cannot be run.
+        It fails at once with RESOURCE_EXHAUSTED when the server is full, and may then be repeated.
+        Under a gRPC deadline, it answers with the best so far just before that expires.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SolveStream(self, request, context):
+        """The same, with the best answers so far whenever some improve. Each response covers the whole
+        batch, so a slow reader misses nothing but stale ones. The last is that of `Solve`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -59,6 +74,11 @@ def add_SolverServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Solve': grpc.unary_unary_rpc_method_handler(
                     servicer.Solve,
+                    request_deserializer=apportion_dot_v1_dot_solver__pb2.SolveRequest.FromString,
+                    response_serializer=apportion_dot_v1_dot_solver__pb2.SolveResponse.SerializeToString,
+            ),
+            'SolveStream': grpc.unary_stream_rpc_method_handler(
+                    servicer.SolveStream,
                     request_deserializer=apportion_dot_v1_dot_solver__pb2.SolveRequest.FromString,
                     response_serializer=apportion_dot_v1_dot_solver__pb2.SolveResponse.SerializeToString,
             ),
@@ -89,6 +109,33 @@ class Solver:
             request,
             target,
             '/apportion.v1.Solver/Solve',
+            apportion_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
+            apportion_dot_v1_dot_solver__pb2.SolveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SolveStream(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/apportion.v1.Solver/SolveStream',
             apportion_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
             apportion_dot_v1_dot_solver__pb2.SolveResponse.FromString,
             options,

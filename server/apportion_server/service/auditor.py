@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import random
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from apportion.messages import Allocation, Request, Response
-from apportion_server.metrics import Metrics
+from apportion_server.gain import ON_BUDGET
+from apportion_server.service.metrics import Metrics
 from apportion_server.solver import Solver
+from apportion_server.ticket import AbandonedError, Ticket
 
 _QUIET_SECONDS = 0.1
 
@@ -24,11 +25,11 @@ class Auditor:
         self._solver, self._metrics, self._share = solver, metrics, share
         self._held: tuple[Request, Response] | None = None
         self._calls, self._has_overlap = 0, False
-        self._interrupted = threading.Event()
+        self._ticket = Ticket()
 
     @contextmanager
     def call(self) -> Iterator[None]:
-        self._interrupted.set()
+        self._ticket.abandon()
         self._has_overlap, self._calls = self._calls > 0, self._calls + 1
         try:
             yield
@@ -41,26 +42,29 @@ class Auditor:
         is_shared = sum(result.samples_used > 0 for result in response.results) > 1
         is_fair = request.time_limit is None or not self._has_overlap
         is_open = request.allocation == Allocation.LEARNED and not request.audit
+        is_open &= response.stop_reason in ON_BUDGET
         if is_shared and is_fair and is_open and random.random() < self._share:
             self._held = request, response
 
     async def run(self) -> None:
         try:
             while True:
-                self._interrupted = threading.Event()
+                self._ticket = Ticket()
                 await asyncio.sleep(_QUIET_SECONDS)
-                if self._held and not self._calls and not self._interrupted.is_set():
+                if self._held and not self._calls and not self._ticket.is_stopped:
                     await self._audit(self._held)
         finally:
-            self._interrupted.set()
+            self._ticket.abandon()
 
     async def _audit(self, held: tuple[Request, Response]) -> None:
         try:
-            response = await asyncio.to_thread(self._solver.audit, *held, self._interrupted)
+            response = await asyncio.to_thread(self._solver.audit, *held, self._ticket)
+        except AbandonedError:
+            return
         except Exception:
             _log.exception("an audit failed")
         else:
-            if response.gain.audit is None:
+            if self._ticket.is_stopped:
                 return
             self._metrics.observe_audit(response.gain)
         if self._held is held:

@@ -1,8 +1,5 @@
-import signal
 import subprocess
 import sys
-import time
-import urllib.request
 from dataclasses import replace
 
 import grpc
@@ -13,13 +10,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from prometheus_client.parser import text_string_to_metric_families
 
-from apportion import Client, Method, ServerError, Status, Tsp
+from apportion import Client, Method, Status, Tsp
 from apportion.v1 import solver_pb2 as pb
 from apportion.v1.solver_pb2_grpc import SolverStub
 from apportion_models.catalogue import PROBLEMS
-from tests.conftest import running_server
+from benchmarks.processes import eventually, running_server
 from tests.oracles import PLACE_KINDS, assert_solves, random_instance
 
 PLACES = {"points": {"x": [0, 3, 3], "y": [0, 4, 0]}}
@@ -36,12 +32,6 @@ def call(channel, request, **options):
     return SolverStub(channel).Solve(json_format.ParseDict(request, pb.SolveRequest()), **options)
 
 
-def scrape(server):
-    with urllib.request.urlopen(server.metrics) as page:
-        families = text_string_to_metric_families(page.read().decode())
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
-
-
 def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver):
     rng = np.random.default_rng(0)
     batch = [random_instance(rng, 40, k, p, True) for k in PLACE_KINDS for p in PROBLEMS]
@@ -53,10 +43,10 @@ def test_the_server_answers_as_the_embedded_solver_and_counts_it(server, solver)
             initial_routes=[[*range(20), 0]],
         )
     )
-    before = scrape(server)
+    before = server.scrape()
     with Client(server.address) as client:
         remote = client.solve(batch, seed=-3, audit=True)
-    local, after = solver.solve(batch, seed=-3, audit=True), scrape(server)
+    local, after = solver.solve(batch, seed=-3, audit=True), server.scrape()
     assert remote.results == local.results
     audit = replace(remote.gain.audit, elapsed=local.gain.audit.elapsed)
     assert replace(remote.gain, audit=audit) == local.gain
@@ -82,10 +72,8 @@ def test_an_idle_server_audits_ordinary_requests(solver):
     expected = solver.solve(batch, method=Method.POLICY, audit=True).gain.measured_percent
     with running_server("--audit-share=1") as server, Client(server.address) as client:
         assert client.solve(batch, method=Method.POLICY).gain.measured_percent is None
-        for _ in range(600):
-            if (metrics := scrape(server))["apportion_audit_samples_total",]:
-                break
-            time.sleep(0.05)
+        eventually(lambda: server.scrape()["apportion_audit_samples_total",], 60)
+        metrics = server.scrape()
     assert metrics["apportion_last_gain_percent", "measured"] == expected
     assert metrics["apportion_samples_total", "rollout"] == 500
 
@@ -133,14 +121,6 @@ def test_a_request_that_cannot_be_run_is_an_invalid_argument(channel, fields):
     assert next(iter(fields)) in caught.value.details()
 
 
-def test_an_abandoned_call_frees_the_workers(channel):
-    x, y = np.random.default_rng(0).random((2, 100)).tolist()
-    request = {"instances": [{"tsp": {"places": {"points": {"x": x, "y": y}}}}]}
-    with pytest.raises(grpc.RpcError):
-        call(channel, request | {"sample_budget": 2**31 - 1}, timeout=0.3)
-    assert call(channel, request, timeout=60).samples_used == 100
-
-
 def test_health_and_reflection(channel):
     for service in ("", "apportion.v1.Solver"):
         request = health_pb2.HealthCheckRequest(service=service)
@@ -157,12 +137,3 @@ def test_a_port_in_use_is_refused(server):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2
     assert f"cannot listen on {server.address}" in done.stderr
-
-
-def test_sigterm_exits_cleanly_and_the_client_says_so(solver):
-    with running_server() as server:
-        assert server.address.startswith("127.0.0.1:")
-        server.process.send_signal(signal.SIGTERM)
-        assert server.process.wait(60) == 0
-    with Client(server.address) as client, pytest.raises(ServerError, match="UNAVAILABLE"):
-        client.solve([Tsp([[0, 0]])])

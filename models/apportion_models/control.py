@@ -1,0 +1,23 @@
+"""How running work and whoever runs it hear from each other, between slices."""
+
+from apportion_models.kernels.jit import Array
+
+
+class Control:
+    """This one never interferes."""
+
+    is_stopped = False
+    """Work ends after its current slice, with the best that it has."""
+
+    def pause(self) -> None:
+        """Wait here if it is the turn of other work."""
+
+    def is_due(self, instance: int) -> bool:
+        """Whether someone wants to see that instance's best solution so far."""
+        return False
+
+    def show(self, instance: int, stops: Array, cost: float) -> None:
+        """It must not change `stops` afterwards."""
+
+
+UNATTENDED = Control()

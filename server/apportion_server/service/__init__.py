@@ -1,0 +1,1 @@
+"""The gRPC server around the solver. The engine knows nothing of it."""

@@ -1,6 +1,7 @@
 """The server under load, on loopback. Every loop is bounded in count and in time."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,7 @@ from apportion_training.generators import GENERATORS, random_batch
 from benchmarks.common import header, row
 from benchmarks.processes import Server, running_cluster, running_server
 
-_SECONDS = 5
+_SECONDS, _CALLERS = 5, 16
 
 
 def _tours(count: int, stops: int, seed: int = 0) -> list[Tsp]:
@@ -111,7 +112,7 @@ class Load:
                 count += bool(await self._solve(message))
             return count
 
-        return sum(await asyncio.gather(*(caller() for _ in range(4)))) / _SECONDS
+        return sum(await asyncio.gather(*(caller() for _ in range(_CALLERS)))) / _SECONDS
 
     async def throughput(self) -> None:
         with Solver(device="cpu") as solver, ThreadPoolExecutor(solver.workers) as pool:
@@ -212,6 +213,7 @@ _PARTS = ("memory", "limits", "throughput", "overload", "abandoned", "fairness",
 def load(parts: Sequence[str]) -> None:
     """Time limits, fairness, overload, abandoned calls, memory, and a Dask cluster."""
     parts = parts or _PARTS
+    gc.disable()  # A collection here would count as the server's delay.
 
     async def run(server: Server) -> None:
         async with grpc.aio.insecure_channel(server.address) as channel:

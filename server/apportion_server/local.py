@@ -33,7 +33,8 @@ class LocalExecutor:
         ticket: Ticket,
         prepared: dict[int, Any] | None = None,
     ) -> None:
-        self.pool, self.workers, self._encoders, self._ticket = pool, workers, encoders, ticket
+        self.pool, self._encoders, self._ticket = pool, encoders, ticket
+        self.workers = 1 if ticket.is_narrow else workers
         self._prepared = {} if prepared is None else prepared
         self._held: set[int] = set()
         self._held_stops = 0

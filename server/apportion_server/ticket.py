@@ -27,6 +27,8 @@ class Ticket(Control):
         self.arrived = time.monotonic() if arrived is None else arrived
         self.deadline, self.board = deadline, board
         self.reason: StopReason | None = None
+        self.is_narrow = False
+        """Whether to stay on one thread, since every other worker has a request of its own."""
         self.turns: Turns | None = None
         self._share, self._thread, self._is_abandoned = Share(), threading.local(), False
         self._stop_at = deadline

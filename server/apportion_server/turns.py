@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 _TICK = 0.004
 _HEAD_START = 0.05  # Seconds of work by which a new request is ahead, so a small one never waits.
+_KEPT_FOR = 0.01  # A thread keeps its turn until it is this far ahead, so small ones run unbroken.
 _LAST_MOMENTS = 0.01  # A request this near its end runs, with a turn or without.
 
 
@@ -30,7 +31,12 @@ class Seat:
 
     share: Share
     used: float = 0.0
+    """Of its present turn."""
     has_turn: threading.Event = field(default_factory=threading.Event)
+
+    def rank(self) -> float:
+        """Lowest first. Its own use counts too, so that one request's threads take turns."""
+        return (self.share.used or 0.0) + self.used - _KEPT_FOR * self.has_turn.is_set()
 
 
 class Turns:
@@ -41,7 +47,7 @@ class Turns:
 
     def join(self, seat: Seat) -> None:
         with self._lock:
-            # Time away earns nothing beyond the head start, so nothing can starve the others.
+            self._charge()
             least = self._floor - _HEAD_START
             seat.share.used = least if seat.share.used is None else max(seat.share.used, least)
             self._seats.append(seat)
@@ -59,20 +65,23 @@ class Turns:
         now = time.monotonic()
         for seat in self._seats:
             if seat.has_turn.is_set():
-                seat.used += now - self._dealt
+                seat.used = min(seat.used + now - self._dealt, 2 * _KEPT_FOR)
                 seat.share.used = (seat.share.used or 0.0) + now - self._dealt
+        # The floor keeps pace with a fair share, so a stream of new requests starves no old one.
+        if len(self._seats) > self._workers:
+            self._floor += (now - self._dealt) * self._workers / len(self._seats)
+        elif self._seats:
+            self._floor = max(self._floor, min(seat.share.used or 0.0 for seat in self._seats))
         self._dealt = now
 
     def _deal(self) -> None:
-        self._charge()
-        self._seats.sort(key=lambda seat: (seat.share.used, seat.used))
+        self._seats.sort(key=Seat.rank)
         for rank, seat in enumerate(self._seats):
             if rank < self._workers or seat.share.ends_at < self._dealt + _LAST_MOMENTS:
                 seat.has_turn.set()
             else:
                 seat.has_turn.clear()
-        if self._seats:
-            self._floor = max(self._floor, self._seats[0].share.used or 0.0)
+                seat.used = 0.0
         if len(self._seats) > self._workers and self._ticker is None:
             self._ticker = threading.Thread(target=self._tick, name="apportion-turns", daemon=True)
             self._ticker.start()
@@ -81,6 +90,7 @@ class Turns:
         while True:
             time.sleep(_TICK)
             with self._lock:
+                self._charge()
                 self._deal()
                 if len(self._seats) <= self._workers:
                     self._ticker = None

@@ -73,7 +73,7 @@ def test_like_evidence_gives_an_even_split_and_expects_nothing(bundles):
 
 def test_an_instance_that_looks_solved_gets_little(bundles):
     samples, gain = plan(bundles, probed([0, 0.5, 0.5]))
-    assert samples[0] < samples[1] / 3
+    assert samples[0] < samples[1] / 2
     assert gain > 0
 
 

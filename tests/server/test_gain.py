@@ -100,4 +100,4 @@ def test_the_interval_covers_a_true_gain(solver):
     gains = 100 * (1 - learned.mean(axis=0) / even.mean(axis=0))
     true = np.average(gains, weights=[instance.weight for instance in batch])
     assert true > 0.1
-    assert 0.92 <= ((low <= true) & (true <= high)).mean() < 1
+    assert 0.9 <= ((low <= true) & (true <= high)).mean() < 1

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from apportion.messages import InvalidRequestError
 from apportion_server.service.intake import Load
 
-_SHORT_SECONDS = 0.25
 _RUNNING_PER_WORKER, _TIMED_PER_WORKER = 2, 8
 _SHORT_BACKLOG, _LONG_BACKLOG = 1.0, 120.0  # Seconds of waiting work, for each worker.
 _LONG_MEMORY_SHARE = 0.9
@@ -63,7 +62,7 @@ class Admission:
 
     def enter(self, load: Load) -> Place:
         """Memory is set aside at once, since a place may be started out of turn."""
-        length = "short" if load.seconds <= _SHORT_SECONDS else "long"
+        length = "short" if load.is_short else "long"
         gate = self._gates[length, load.is_timed]
         most = self._most_memory * (1 if length == "short" else _LONG_MEMORY_SHARE)
         if load.memory > most:

@@ -6,7 +6,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any
 
@@ -28,6 +28,7 @@ SERVICE = pb.DESCRIPTOR.services_by_name["Solver"].full_name
 Code = grpc.StatusCode
 Context = grpc.aio.ServicerContext[bytes, bytes]
 _MOST_UPLOADS, _STALL_SECONDS = 16, 60
+_RELAY_SECONDS = 1.0  # A call needs this much to spare to wait behind another short one.
 _SMALL_BYTES, _LARGE_BYTES = 2**14, 2**22
 # Of the time until a deadline, which gRPC rounds up on the way, and for sending the answer.
 _EARLY_SHARE, _EARLY_PER_INSTANCE, _EARLY_PER_STOP = 0.02, 3e-5, 5e-7
@@ -47,6 +48,9 @@ class Service:
         self._admission = Admission(solver.workers, config.max_queue, config.memory_bytes)
         metrics.watch(self._admission)
         self._pool = ThreadPoolExecutor(self._admission.capacity + _MOST_UPLOADS, "apportion-call")
+        # A thread that goes straight on to the next request keeps its core. Another that had to be
+        # woken is often queued on the busy one.
+        self._relay = ThreadPoolExecutor(solver.workers, "apportion-relay")
         self._uploads, self._parsing = asyncio.Semaphore(_MOST_UPLOADS), asyncio.Lock()
         self._places: dict[Ticket, Place] = {}
         self._calls, self._is_closing = 0, False
@@ -124,9 +128,8 @@ class Service:
                 )
 
     async def _start(self, context: Context, ticket: Ticket) -> asyncio.Future[bytes]:
-        seconds = min(
-            context.time_remaining() or math.inf, self._config.max_seconds / (1 - _EARLY_SHARE) + 1
-        )
+        remaining, longest = context.time_remaining(), self._config.max_seconds / (1 - _EARLY_SHARE)
+        seconds = min(math.inf if remaining is None else remaining, longest + 1)
         request, load = await self._read(context)
         if (request.time_limit or 0) > self._config.max_seconds:
             limit = f"this server's longest call is {self._config.max_seconds:g} s"
@@ -136,14 +139,15 @@ class Service:
         early = _EARLY_PER_INSTANCE * len(request.instances) + _EARLY_PER_STOP * load.stops
         ticket.deadline = ticket.arrived + (1 - _EARLY_SHARE) * seconds - early
         self._places[ticket] = place = self._admission.enter(load)
+        start_by = ticket.arrived + min(seconds, request.time_limit or math.inf) / 2
         try:
-            await self._wait(
-                place, ticket.arrived + min(seconds, request.time_limit or math.inf) / 2
-            )
+            await self._wait(place, start_by)
         except BaseException:
             self._admission.leave(self._places.pop(ticket))
             raise
-        return self._run(request, ticket)
+        can_wait = load.is_short and start_by > time.monotonic() + _RELAY_SECONDS
+        ticket.is_narrow = can_wait and place.gate.running > self._solver.workers
+        return self._run(request, ticket, self._relay if can_wait else self._pool)
 
     async def _read(self, context: Context) -> tuple[Request, Load]:
         try:
@@ -171,7 +175,7 @@ class Service:
                 await asyncio.wait_for(place.may_start.wait(), start_by - time.monotonic())
             self._admission.start(place)
 
-    def _run(self, request: Request, ticket: Ticket) -> asyncio.Future[bytes]:
+    def _run(self, request: Request, ticket: Ticket, pool: Executor) -> asyncio.Future[bytes]:
         """Its place is free once its thread is, which may be after the call has ended."""
         responses: list[Response] = []
 
@@ -185,7 +189,7 @@ class Service:
             if not answer.cancelled() and not answer.exception():
                 self._auditor.offer(request, *responses)
 
-        answer = asyncio.get_running_loop().run_in_executor(self._pool, work)
+        answer = asyncio.get_running_loop().run_in_executor(pool, work)
         answer.add_done_callback(leave)
         return answer
 

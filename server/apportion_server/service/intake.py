@@ -17,10 +17,10 @@ MAX_TOTAL_STOPS = 2_000_000
 _MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
-_SECONDS_PER_INSTANCE = 5e-4
+_SECONDS_PER_INSTANCE, _SHORT_SECONDS = 5e-4, 0.25
 # Measured peaks, rounded up.
 _BYTES_PER_STOP, _BYTES_PER_HELD_STOP, _BYTES_PER_ENTRY, _BYTES_PER_LIST_ENTRY = 500, 3000, 32, 100
-_BYTES_PER_WORKED_STOP, _MOST_SEARCH_BYTES = 12_000, 100e6
+_BYTES_PER_WORKED_STOP, _MOST_SEARCH_BYTES = 8000, 100e6
 
 
 class Load(NamedTuple):
@@ -32,6 +32,10 @@ class Load(NamedTuple):
     stops: int
     is_timed: bool
     """Whether it will use its time limit, however long it has waited."""
+
+    @property
+    def is_short(self) -> bool:
+        return self.seconds <= _SHORT_SECONDS
 
 
 def take_in(data: bytes, workers: int) -> tuple[Request, Load]:

@@ -26,7 +26,7 @@ _OPTIONS = (
 )
 _NOTICE_SECONDS, _DRAIN_SECONDS, _SENDING_SECONDS = 0.3, 7.5, 1.0
 # A request takes the GIL back after each kernel, and by default would wait 5 ms each time.
-_SWITCH_SECONDS = 2e-4
+_SWITCH_SECONDS = 2e-3
 
 _log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from google.protobuf.wrappers_pb2 import BytesValue
 
 from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
@@ -66,8 +67,10 @@ def _encode_places(places: Places, message: pb.Places) -> None:
         message.lat_lng.latitude.extend(places.latitude)
         message.lat_lng.longitude.extend(places.longitude)
     else:
+        # Packed doubles are laid out as bytes are. Protobuf would take them one object at a time.
+        packed = BytesValue(value=places.values.astype("<f8", copy=False).tobytes())
         message.matrix.SetInParent()
-        message.matrix.values.extend(places.values.ravel())
+        message.matrix.MergeFromString(packed.SerializeToString())
 
 
 def decode_request(message: pb.SolveRequest) -> Request:
@@ -133,8 +136,10 @@ def _decode_places(message: pb.Places) -> Places:
         return LatLng(message.lat_lng.latitude, message.lat_lng.longitude)
     if kind is None:
         raise ValueError("places is missing; set its points, lat_lng or matrix")
-    values = np.asarray(message.matrix.values, dtype=np.float64)
-    n = math.isqrt(len(values))
-    if n * n != len(values):
-        raise ValueError(f"places.matrix.values has {len(values)} entries; n stops need n * n")
-    return Matrix(values.reshape(n, n))
+    count = len(message.matrix.values)
+    if (n := math.isqrt(count)) ** 2 != count:
+        raise ValueError(f"places.matrix.values has {count} entries; n stops need n * n")
+    # Before protobuf 7.35, NumPy would read it one object at a time, holding the GIL for seconds.
+    message.matrix.DiscardUnknownFields()
+    packed = message.matrix.SerializeToString()
+    return Matrix(np.frombuffer(packed, "<f8", count, len(packed) - 8 * count).reshape(n, n).copy())

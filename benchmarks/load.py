@@ -67,6 +67,7 @@ class Load:
             )
 
     async def fairness(self) -> None:
+        await self._rest()
         row(
             "A small request on an idle server, 99th percentile",
             _p99([await _timed(self._solve(self._small)) for _ in range(500)]),

@@ -26,7 +26,8 @@ class Meter:
         self._work, self._control, self._per_sample = work, control, moves_per_sample
         self._stop_at, self._grace = work.stop_at, work.grace
         self._started = self._last_charge = time.monotonic()
-        seconds_per_move = SECONDS_PER_SAMPLED_STOP * stops / moves_per_sample
+        seconds = work.seconds_per_sample or SECONDS_PER_SAMPLED_STOP * stops
+        seconds_per_move = seconds / moves_per_sample
         # A recent stretch of moves, and its time. It starts as a guess.
         self._recent_moves, self._recent_seconds = 1e-4 / seconds_per_move, 1e-4
         self._seconds_per_rollout = SECONDS_PER_SAMPLED_STOP * stops / _ROLLOUTS_PER_SEARCH_SAMPLE

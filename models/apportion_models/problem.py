@@ -35,6 +35,8 @@ class Work:
     """Whether the allocator will decide on its evidence, and later work may go on from it."""
     grace: float = 0.0
     """Seconds by which `stop_at` may move, if the work is held up by something else."""
+    seconds_per_sample: float = 0.0
+    """A first guess, if the engine has one. Only work against the clock may use it."""
     instance: int | None = None
     """By which the control knows it. Work on a stand-in for an instance has none."""
 

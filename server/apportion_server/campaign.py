@@ -155,7 +155,17 @@ class Campaign:
     def _task(self, chain: schedule.Chain, probe: bool, again: bool, verifies: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
         key = task_key(request.seed, self._setting.run, job.index, self._round, chain.number)
-        work = Work(request.method, key, chain.samples, probe=probe, instance=job.index)
+        guess = (
+            0.0 if self._purse.deadline is None else float(self._purse.per_sample[chain.instance])
+        )
+        work = Work(
+            request.method,
+            key,
+            chain.samples,
+            probe=probe,
+            seconds_per_sample=guess,
+            instance=job.index,
+        )
         return Task(
             job.index,
             job.problem,

@@ -15,6 +15,7 @@ from apportion_server.ticket import Ticket
 
 # Among many tasks, one that is held up may take this share of the time left from those that follow.
 _LENDABLE = 0.02
+_OF_LATER_TASKS = 0.2  # Among fewer, it may double its time, out of this share of theirs.
 _MARGIN_GAIN = 0.02
 Item = TypeVar("Item")
 Made = TypeVar("Made")
@@ -142,7 +143,9 @@ class LocalExecutor:
         work = task.work
         if task.deadline is not None:
             seconds, now = self._seconds(task, started), time.monotonic()
-            grace = max(_LENDABLE - task.time_share, 0) * max(task.deadline - now, 0)
+            share = task.time_share
+            lendable = max(_LENDABLE - share, min(share, _OF_LATER_TASKS * (1 - share)))
+            grace = lendable * max(task.deadline - now, 0)
             usual = task.problem.seconds_to_prepare(task.instance)
             held_up = min(max(now - started - usual, 0), grace)
             work = replace(work, stop_at=started + seconds + held_up, grace=grace - held_up)

@@ -39,23 +39,26 @@ def by_samples(samples: Counts, sizes: Floats) -> list[Chain]:
 def by_time(samples: Counts, weights: Floats, lanes: int, span: float) -> list[Chain]:
     """Lay the instances end to end (McNaughton's rule) on lanes that last `span` of the time.
 
-    A chain gets a share of the time left, not a duration, so all that follow share a delay.
+    A chain gets a share of the time left, not a duration, so all that follow share a delay. The
+    longest go last, where a delay cannot be passed on, since it hurts them least.
     """
     bounds = (np.concatenate([[0], np.cumsum(weights)]) * lanes / weights.sum()).tolist()
-    timed: list[tuple[float, Chain]] = []
+    laid: list[list[tuple[float, int, int, int]]] = [[] for _ in range(lanes)]
     for i in np.flatnonzero(samples).tolist():
         low, high = bounds[i], bounds[i + 1]
-        pieces = [
-            (max(low - lane, 0), min(high - lane, 1))
-            for lane in range(min(int(low), lanes - 1), min(int(high) + 1, lanes))
-        ]
-        pieces = [(a, b) for a, b in pieces if b - a >= _SLIVER * min(high - low, 1)]
+        spans = range(min(int(low), lanes - 1), min(int(high) + 1, lanes))
+        pieces = {lane: min(high - lane, 1) - max(low - lane, 0) for lane in spans}
+        pieces = {lane: x for lane, x in pieces.items() if x >= _SLIVER * min(high - low, 1)}
         shares = [samples[i]]
         if len(pieces) > 1:
-            shares = list(whole_shares(samples[i], np.array([b - a for a, b in pieces])))
-        timed += [
-            (a, Chain(i, number, int(share), span * (b - a) / (1 - span * a)))
-            for number, ((a, b), share) in enumerate(zip(pieces, shares, strict=True))
-            if share
-        ]
+            shares = list(whole_shares(samples[i], np.array([*pieces.values()])))
+        for number, ((lane, width), share) in enumerate(zip(pieces.items(), shares, strict=True)):
+            laid[lane] += [(width, i, number, int(share))] if share else []
+    timed: list[tuple[float, Chain]] = []
+    for pieces_of_lane in laid:
+        start, whole = 0.0, sum(width for width, *_ in pieces_of_lane)
+        for width, i, number, share in sorted(pieces_of_lane):
+            time_share = span * width / max(whole - span * start, span * width)
+            timed.append((start / whole, Chain(i, number, share, time_share)))
+            start += width
     return [chain for _, chain in sorted(timed, key=lambda pair: pair[0])]

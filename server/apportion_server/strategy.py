@@ -21,6 +21,7 @@ from apportion_server.purse import Purse
 _SECONDS_FOR_ROUNDS = (0.02, 0.04)
 """The mean time for an instance's samples from which a probe pays for its task, and then a third
 round for its."""
+_SECONDS_FOR_MIDDLE = 0.002  # By samples, a round is free, but on less work it doubles the time.
 _LEAST_EVEN_SHARE = 0.6  # Of an instance's time goes to samples, since it can skip the encoder.
 _MOST_IDLE = 0.03  # Of the time, while the other workers wait for the longest probe.
 
@@ -55,7 +56,8 @@ def _even_samples(purse: Purse, request: Request) -> Floats:
 def _probes(purse: Purse) -> int:
     count = len(purse.stops)
     if purse.deadline is None:
-        return probes_for(purse.samples / count)
+        is_tiny = purse.samples / count * purse.per_sample.mean() < _SECONDS_FOR_MIDDLE
+        return min(probes_for(purse.samples / count), 1 if is_tiny else 2)
     spare, probing = purse.spare_seconds(), purse.seconds(MOST_PROBE_SAMPLES)
     if probing.max() * purse.workers - probing.sum() > _MOST_IDLE * spare:
         return 0

@@ -47,8 +47,8 @@ def _field(moves_per_stop: float, n: int) -> tuple[int, float]:
     return min(max(round(wanted), 1), largest), share
 
 
-def _rollouts(size: int, samples: int) -> int:
-    return min(_ROLLOUTS_PER_RIVAL * size, math.ceil(_MOST_FOR_ROLLOUTS * samples))
+def _rollouts(size: int, samples: float) -> int:
+    return min(_ROLLOUTS_PER_RIVAL * size, math.ceil(_MOST_FOR_ROLLOUTS * math.ceil(samples)))
 
 
 class Race(Search):
@@ -79,9 +79,10 @@ class Race(Search):
 
     def spend(self) -> None:
         while self.has_time():
-            size, share = _field(self.meter.moves_until(1.0) / self.n, self.n)
+            samples = self.meter.moves_until(1.0) / self.n
+            size, share = _field(samples, self.n)
             end = self.meter.after(share)
-            count = max(_rollouts(size, self.meter.samples_left) - len(self.elites) // 2, 0)
+            count = max(_rollouts(size, samples) - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
             starts = sorted(self.elites + starts, key=self.cost_of) if self.elites else starts
             size = max(size, 2)

@@ -75,8 +75,7 @@ class Meter:
 
     def affordable(self, moves_each: float) -> int:
         """How many starts could still be drawn, and given that many moves each."""
-        by_samples = self.samples_left / (1 + moves_each / self._per_sample)
-        return int(min(by_samples, self.moves_until(1.0) / moves_each))
+        return int(self.moves_until(1.0) / (self._per_sample + moves_each))
 
     def slice(self, progress: float = 1.0) -> int:
         """The moves of the next call to a kernel."""

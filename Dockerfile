@@ -6,24 +6,28 @@ ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build-cpu
 ENV PATH=/opt/apportion/bin:$PATH NUMBA_CACHE_DIR=/opt/apportion/kernels PIP_NO_CACHE_DIR=1
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md LICENSE /source/
 COPY clients/cli /source/clients/cli
 COPY clients/python /source/clients/python
 COPY models /source/models
 COPY server /source/server
 COPY training /source/training
 RUN python3 -m venv /opt/apportion && pip install '/source[cluster]'
-# The kernels are compiled here, so that a container starts in seconds.
-RUN python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
+# The kernels are compiled here, so that a container starts in seconds. Their cache goes by the
+# sources' times, of which a layer keeps only whole seconds.
+RUN find /opt/apportion -path '*/apportion_models/*.py' -exec touch -d @1000000000 {} + \
+    && python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
 
 FROM build-cpu AS build-gpu
-RUN pip install '/source[gpu]' && python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
+RUN pip install '/source[gpu]' \
+    && find /opt/apportion -path '*/apportion_models/*.py' -exec touch -d @1000000000 {} + \
+    && python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
 
 FROM ${BASE} AS runtime
 # A container's own address is not loopback, so the server needs authenticated TLS or
 # APPORTION_INSECURE=true. The metrics port stays on loopback unless APPORTION_METRICS_HOST is set.
 ENV PATH=/opt/apportion/bin:$PATH \
-    NUMBA_CACHE_DIR=/opt/apportion/kernels \
+    NUMBA_CACHE_DIR=/tmp/kernels \
     APPORTION_HOST=0.0.0.0 \
     MALLOC_ARENA_MAX=8 \
     PYTHONDONTWRITEBYTECODE=1
@@ -32,7 +36,8 @@ EXPOSE 50051 9464
 # The metrics port opens once the server is warm, and needs no credentials.
 HEALTHCHECK --interval=15s --timeout=5s --start-period=300s \
     CMD ["python", "-c", "import os, http.client as h; c = h.HTTPConnection('localhost', int(os.getenv('APPORTION_METRICS_PORT', 9464))); c.request('GET', '/metrics'); exit(c.getresponse().status != 200)"]
-ENTRYPOINT ["apportion"]
+# Numba reads only a cache that it can write. With nowhere to write, the start compiles again.
+ENTRYPOINT ["sh", "-c", "cp -rn /opt/apportion/kernels/. \"$NUMBA_CACHE_DIR\" 2>/dev/null; exec apportion \"$@\"", "apportion"]
 CMD ["serve"]
 
 FROM runtime AS gpu

@@ -4,12 +4,13 @@ BIN := .venv/bin
 .PHONY: demo test bench gpu-check stubs
 
 demo: .venv/installed
-	$(BIN)/apportion solve examples/* --audit
+	$(BIN)/apportion solve examples/city-day.csv --audit --out city-day-routes.csv --plot city-day.png
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/buf lint protos
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/pytest -q
 
@@ -33,7 +34,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[plot]'
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

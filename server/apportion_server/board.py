@@ -1,13 +1,14 @@
 """The best answers so far of a request that is streamed. Workers only post; the reader verifies."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from apportion.messages import Gain, Response, Result, Status
 from apportion_models.kernels.jit import Array
-from apportion_models.problem import Progress, UnsolvedError
+from apportion_models.problem import Outcome, Progress, UnsolvedError
 from apportion_models.progress import RouteProgress
 from apportion_server.job import Job
 
@@ -22,6 +23,7 @@ class Board:
         self._posted: dict[int, Progress] = {}
         self._read: dict[int, Progress] = {}
         self._shown: set[int] = set()
+        self._rollouts, self._search_samples = Counter[int](), Counter[int]()
         self._arrived, self._device, self._cost = time.monotonic(), "cpu", 0.0
 
     def open(self, entries: Sequence[Job | Result], arrived: float, device: str) -> None:
@@ -39,9 +41,12 @@ class Board:
 
     def show(self, instance: int, stops: Array, cost: float) -> None:
         self._shown.add(instance)
-        self.post(instance, RouteProgress(stops, cost))
+        self.post(instance, Outcome(RouteProgress(stops, cost)))
 
-    def post(self, instance: int, progress: Progress) -> None:
+    def post(self, instance: int, outcome: Outcome) -> None:
+        progress = outcome.progress
+        self._rollouts[instance] += outcome.rollouts
+        self._search_samples[instance] += outcome.search_samples
         if instance not in self._posted or progress.cost < self._posted[instance].cost:
             self._posted[instance] = progress
 
@@ -58,7 +63,12 @@ class Board:
         self._read = posted
         if not sum(self._take(*item) for item in fresh):
             return None
-        results = tuple(map(_counted, self._results, self._entries))
+        results = tuple(
+            replace(
+                result, rollouts=self._rollouts[index], search_samples=self._search_samples[index]
+            )
+            for index, result in enumerate(self._results)
+        )
         self._cost = time.monotonic() - started
         return Response(results, time.monotonic() - self._arrived, Gain(), self._device)
 
@@ -71,7 +81,3 @@ class Board:
             if old.status != Status.SOLVED or gain > 1e-12 * old.objective:
                 self._results[index] = new
         return self._results[index] is not old
-
-
-def _counted(result: Result, entry: Job | Result) -> Result:
-    return replace(result, rollouts=entry.rollouts, search_samples=entry.search_samples)

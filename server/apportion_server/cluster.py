@@ -87,7 +87,7 @@ class ClusterExecutor:
                 outcomes = self._send(tasks, self._threads)
         if board := self._ticket.board:
             for place, outcome in outcomes.items():
-                board.post(tasks[place].index, outcome.progress)
+                board.post(tasks[place].index, outcome)
         missing = [place for place in range(len(tasks)) if place not in outcomes]
         outcomes.update(zip(missing, self._local.run([tasks[i] for i in missing]), strict=True))
         return [outcomes[place] for place in range(len(tasks))]

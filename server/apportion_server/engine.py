@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from apportion.instances import Malformed
-from apportion.messages import Request, Response, Result, Status, StopReason
+from apportion.messages import Request, Response, Result, Status, StopReason, sample_budget
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.problem import UnsolvedError
 from apportion_server import gain, strategy
 from apportion_server.campaign import Setting
 from apportion_server.job import Job
-from apportion_server.purse import sample_budget
 from apportion_server.ticket import Ticket
 
 # Kept back from a time limit, for answering.

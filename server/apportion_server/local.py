@@ -113,7 +113,7 @@ class LocalExecutor:
     def _conclude(self, task: Task, outcome: Outcome, started: float) -> Outcome:
         outcome = verified(task, outcome)
         if board := self._ticket.board:
-            board.post(task.index, outcome.progress)
+            board.post(task.index, outcome)
         if task.deadline is not None and task.time_share < _LENDABLE:
             slot = task.time_share * (task.deadline - started)
             over = min(time.monotonic() - started - slot, slot)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from apportion.messages import MAX_SAMPLES, Allocation, Method, Request
+from apportion.messages import Allocation, Method, Request, sample_budget
 from apportion.places import Floats
 from apportion_models.kernels.jit import Array
 from apportion_models.ledger import Ledger
 from apportion_server.job import Job
 
-DEFAULT_SAMPLES_PER_INSTANCE = 100
 _SECONDS_PER_TASK = 2e-4
 _THIN_SECONDS = 0.01  # Timings of less than this change an estimate only a little.
 _PACE_RANGE = (0.3, 4)
@@ -21,11 +20,6 @@ _LEAST_FOR_SAMPLES = 0.2  # Of the time. With less, instances are prepared less 
 
 Paces = dict[tuple[str, Method], float]
 """By problem and method: what samples have lately taken here, as a multiple of the estimate."""
-
-
-def sample_budget(request: Request) -> int:
-    default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
-    return request.sample_budget or (MAX_SAMPLES if request.time_limit else default)
 
 
 @dataclass

@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from apportion_cli.options import CannotRun, models_option, needs, start_solver, workers_option
+from apportion_cli.options import (
+    CannotRun,
+    limit_options,
+    models_option,
+    needs,
+    start_solver,
+    take_limits,
+    workers_option,
+)
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -18,6 +26,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--orderings", type=click.IntRange(min=1), default=200, help="Replays of each rule.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0)
 @click.option("--plot", type=_FILE, help="Draw the findings in this .png, .svg or .pdf file.")
+@limit_options
 @workers_option
 @models_option
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
@@ -53,7 +62,7 @@ def _findings(
     train: Path | None,
     workers: int | None,
     models: Path | None,
-    **flags: int,
+    **flags: Any,
 ) -> dict[str, Any]:
     with needs("train"):
         from apportion.files import read_instances
@@ -61,10 +70,11 @@ def _findings(
         from apportion_training.audit.costs import read_costs
         from apportion_training.audit.instances import audit_instances
 
+    limits = take_limits(flags)
     terms = findings.Terms(**flags)
     known = read_costs(train, terms.samples) if train else None
     if all(path.suffix.lower() != ".npz" for path in files):
-        batch = read_instances(files)
+        batch = read_instances(files, limits)
         with start_solver(workers, "cpu", models) as solver:
             return audit_instances(batch, known, terms, solver, models)
     if len(files) > 1:

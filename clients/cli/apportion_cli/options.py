@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from apportion import Limits
     from apportion_server import Solver
 
 _to_stderr = partial(click.echo, err=True)
@@ -52,6 +54,32 @@ token_option = click.option(
 _cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers do the long work."
 )
+
+
+_LIMITS = (
+    click.option("--max-length", type=float, help="Of a route; metres for latitude and longitude."),
+    click.option("--min-prize", type=float, help="The quota of prize-collecting."),
+    click.option("--capacity", type=float, help="Of each vehicle."),
+    click.option("--max-vehicles", type=click.IntRange(min=1)),
+    click.option(
+        "--speed", type=float, help="Turns times into lengths; km/h for latitude and longitude."
+    ),
+    click.option("--depot", metavar="NAME", help="By default, an instance's first stop."),
+    click.option("--open", is_flag=True, default=None, help="End a route at any stop."),
+)
+
+
+def limit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """For CSV and GeoJSON files. `take_limits` gathers them."""
+    for option in reversed(_LIMITS):
+        command = option(command)
+    return command
+
+
+def take_limits(flags: dict[str, Any]) -> "Limits":
+    from apportion import Limits
+
+    return Limits(**{field.name: flags.pop(field.name) for field in fields(Limits) if field.init})
 
 
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,10 +9,22 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from apportion import Instance, Knapsack, Request, Response, Result, Status, StopReason
-from apportion.instances import Malformed
+from apportion import (
+    Instance,
+    Knapsack,
+    LatLng,
+    Orienteering,
+    PrizeCollecting,
+    Request,
+    Response,
+    Result,
+    Status,
+    StopReason,
+)
+from apportion.instances import Malformed, Routing
 from apportion.wire_response import encode_response
 
+_MOST_ROWS, _MOST_ITINERARY = 100, 4000  # The second is in letters.
 _CUT_SHORT = {
     StopReason.DEADLINE: "the call reached its deadline",
     StopReason.SHUTDOWN: "the server is shutting down",
@@ -46,14 +58,19 @@ def print_rows(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequ
 
 
 def print_table(request: Request, response: Response) -> None:
-    rows, notes = [], []
-    for index, (instance, result) in enumerate(
-        zip(request.instances, response.results, strict=True)
-    ):
-        name = printable(result.id) or f"#{index}"
-        rows.append([name, *_cells(instance, result)])
-        if result.message:
-            notes.append(f"{name}: {printable(result.message)}")
+    answers = [*enumerate(zip(request.instances, response.results, strict=True))]
+    rows = [[label(index, answer[1]), *_cells(*answer)] for index, answer in answers[:_MOST_ROWS]]
+    notes = [
+        f"{label(i, result)}: {printable(result.message)}"
+        for i, (_, result) in answers
+        if result.message
+    ]
+    if len(answers) > _MOST_ROWS:
+        notes.insert(
+            0, f"These are the first {_MOST_ROWS} of {len(answers):,}; --out and --json give all."
+        )
+    if len(answers) == 1:
+        notes += _itinerary(response.results[0])
     gain = f"{response.gain.expected_percent:+.3f}% expected"
     if audit := response.gain.audit:
         interval = f"{audit.low_percent:+.3f} to {audit.high_percent:+.3f}"
@@ -81,7 +98,36 @@ def _cells(instance: Instance, result: Result) -> list[str]:
         return [*cells, "", "", "", f"{result.samples_used:,}"]
     used = len({*result.items, *(stop for route in result.routes for stop in route.stops)})
     cells += [f"{used:,}", f"{len(result.routes) or ''}"]
-    return [*cells, f"{result.objective:,.10g}", f"{result.samples_used:,}"]
+    return [*cells, objective(instance, result), f"{result.samples_used:,}"]
+
+
+def _itinerary(result: Result) -> list[str]:
+    """By the stops' names, if they have any."""
+    lines = [
+        f"Route {i}: {' > '.join(route.stop_ids)}"
+        for i, route in enumerate(result.routes, 1)
+        if route.stop_ids
+    ]
+    lines += [
+        f"Skipped, {group.reason.name.lower().replace('_', ' ')}: {', '.join(group.stop_ids)}"
+        for group in result.skipped
+        if group.stop_ids
+    ]
+    is_short = sum(map(len, lines)) <= _MOST_ITINERARY
+    return [*map(printable, lines)] if is_short else ["--out routes.csv lists the stops in order."]
+
+
+def label(index: int, result: Result) -> str:
+    return printable(result.id) or f"#{index}"
+
+
+def objective(instance: Instance, result: Result) -> str:
+    if isinstance(instance, Knapsack | Orienteering):
+        return f"{result.objective:,.10g} {'value' if isinstance(instance, Knapsack) else 'prize'}"
+    penalties = " with penalties" * isinstance(instance, PrizeCollecting)
+    if isinstance(instance, Routing) and isinstance(instance.places, LatLng):
+        return f"{result.objective / 1000:,.3f} km{penalties}"
+    return f"{result.objective:,.10g} long{penalties}"
 
 
 def printable(text: str) -> str:

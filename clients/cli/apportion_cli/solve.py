@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from apportion_cli.options import CannotRun, engine_options, start_solver, token_option
+from apportion_cli.options import (
+    CannotRun,
+    engine_options,
+    limit_options,
+    start_solver,
+    take_limits,
+    token_option,
+)
 
 if TYPE_CHECKING:
     from apportion.solving import Solving
@@ -26,6 +33,15 @@ _CONNECTION = ("token", "tls", "ca", "cert", "key", "insecure")
 @click.option("--allocation", type=click.Choice(["learned", "even"]), help="How they are shared.")
 @click.option("--audit", is_flag=True, default=None, help="Measure the gain with a second run.")
 @click.option("--validate-only", is_flag=True, default=None, help="Only check the instances.")
+@limit_options
+@click.option(
+    "--out",
+    "outs",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Write the routes: .csv, .geojson, .tour or .sol. May be repeated.",
+)
+@click.option("--plot", type=click.Path(path_type=Path), help="Draw them: .png, .svg or .pdf.")
 @engine_options
 @click.option("--server", metavar="HOST:PORT", help="Solve there, not in this process.")
 @token_option
@@ -35,33 +51,51 @@ _CONNECTION = ("token", "tls", "ca", "cert", "key", "insecure")
 @click.option("--tls-key", "key", type=_FILE, help="Its private key.")
 @click.option("--insecure", is_flag=True, help="Send the token beyond loopback without TLS.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole response as JSON.")
-def solve(files: tuple[Path, ...], server: str | None, as_json: bool, **flags: Any) -> None:
-    """Solve FILES as one batch: TSPLIB, OPLib and VRPLIB files, or a request as .json.
+def solve(
+    files: tuple[Path, ...],
+    outs: tuple[Path, ...],
+    plot: Path | None,
+    server: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, or a request as .json.
 
     With no budget and no time limit, the budget is 100 samples per instance. Flags override a
     request file. The exit status is 0 when all is solved, 1 when some instance is not, and 2 when
     the request could not be run.
     """
     import apportion
-    from apportion_cli.report import print_json, print_table
+    from apportion_cli.outputs import plan_outputs
+    from apportion_cli.report import print_json, print_table, printable
+    from apportion_cli.watch import watch
 
     engine, connection = (
         {name: flags.pop(name) for name in names} for names in (_ENGINE, _CONNECTION)
     )
+    limits = take_limits(flags)
     settings = {name: value for name, value in flags.items() if value is not None}
     for name, choices in (("method", apportion.Method), ("allocation", apportion.Allocation)):
         if name in settings:
             settings[name] = choices[settings[name].upper()]
     try:
-        request = apportion.read_request(files, **settings)
+        request = apportion.read_request(files, limits, **settings)
+        writers = plan_outputs(request, outs, plot, files)
+        for note in limits.notes:
+            click.echo(printable(note), err=True)
         with _solver(server, engine, connection) as solver:
-            response = solver.run(request)
+            response = watch(solver, request)
     except (apportion.FileError, apportion.InvalidRequestError, apportion.ServerError) as error:
         raise CannotRun(str(error)) from None
     if as_json:
         print_json(response)
     else:
         print_table(request, response)
+    try:
+        for write in writers:
+            write(response)
+    except OSError as error:
+        raise CannotRun(str(error)) from None
     if any(result.message for result in response.results):
         raise SystemExit(1)
 

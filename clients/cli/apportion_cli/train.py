@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from apportion_cli.options import CannotRun, device_option, needs, workers_option
+from apportion_cli.options import (
+    CannotRun,
+    device_option,
+    limit_options,
+    needs,
+    take_limits,
+    workers_option,
+)
 
 if TYPE_CHECKING:
     from apportion_training.pipeline import Order
@@ -37,6 +44,7 @@ _PROBLEMS = (
     required=True,
     help="The folder for the bundle, which then works as --models.",
 )
+@limit_options
 @workers_option
 @device_option("cpu")
 def train(out: Path, **options: Any) -> None:
@@ -47,7 +55,7 @@ def train(out: Path, **options: Any) -> None:
     recipe of the shipped bundle. The same command resumes an interrupted run.
     """
     _check(**options)
-    from apportion import FileError
+    from apportion import FileError, InvalidRequestError
     from apportion_models.bundle import BundleError
 
     with needs("train"):
@@ -55,7 +63,7 @@ def train(out: Path, **options: Any) -> None:
         from apportion_training.recipes import TrainingError
     try:
         _carry_out(_order(**options), out)
-    except (TrainingError, BundleError, FileError, OSError) as error:
+    except (TrainingError, BundleError, FileError, InvalidRequestError, OSError) as error:
         raise CannotRun(str(error)) from None
 
 
@@ -88,7 +96,8 @@ def _order(
     from apportion_training.pipeline import Order
     from apportion_training.recipes import RECIPES
 
-    own = sort_out(read_instances(files), flags["problem"], flags["seed"]) if files else None
+    batch = read_instances(files, take_limits(flags))
+    own = sort_out(batch, flags["problem"], flags["seed"]) if files else None
     problem = flags["problem"] = own.problem if own else flags["problem"]
     recipe = replace(RECIPES[problem], **{key: flags[key] for key in ("minutes", "steps", "seed")})
     bundle = load_bundles(start)[problem] if own else None

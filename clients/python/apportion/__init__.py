@@ -3,6 +3,8 @@
 from apportion.client import AsyncClient, Client
 from apportion.connection import ServerError
 from apportion.files import read_instance, read_request
+from apportion.formats.limits import Limits
+from apportion.formats.text import FileError
 from apportion.instances import (
     Instance,
     Knapsack,
@@ -29,7 +31,6 @@ from apportion.messages import (
     StopReason,
 )
 from apportion.places import LatLng, Matrix, Points, Rounding
-from apportion.text import FileError
 
 __all__ = [
     "Allocation",
@@ -42,6 +43,7 @@ __all__ = [
     "InvalidRequestError",
     "Knapsack",
     "LatLng",
+    "Limits",
     "Matrix",
     "Method",
     "Orienteering",

@@ -1,4 +1,4 @@
-"""Reads instances and requests from files."""
+"""Reads instances and requests from files, whatever their formats."""
 
 import json
 from collections.abc import Iterable
@@ -7,27 +7,38 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from apportion import wire
+from apportion.formats import columns, geojson, matrix
+from apportion.formats.limits import Limits
+from apportion.formats.stop_list import read_stop_list
+from apportion.formats.table import find_table
+from apportion.formats.text import FileError, read_text
+from apportion.formats.tsplib import read_tsplib
 from apportion.instances import Instance, Routing
 from apportion.messages import Request
-from apportion.text import FileError, read_text
-from apportion.tsplib import read_tsplib
 from apportion.v1 import solver_pb2 as pb
 
-
-def read_instance(path: str | Path) -> Routing:
-    """Read a TSPLIB, OPLib or VRPLIB file. Its name, less the suffix, is the instance's id."""
-    return read_tsplib(Path(path))
+Found = tuple[list[Instance], dict[str, object]]
+"""A file's instances, and the fields of `Request` that it sets."""
 
 
-def read_request(paths: Iterable[str | Path], **settings: object) -> Request:
+def read_instance(path: str | Path, limits: Limits | None = None) -> Routing:
+    """Read a file that holds one routing instance."""
+    match read_instances([path], limits):
+        case [Routing() as instance]:
+            return instance
+    raise FileError(Path(path), None, "this is not one routing instance; use read_request")
+
+
+def read_request(
+    paths: Iterable[str | Path], limits: Limits | None = None, **settings: object
+) -> Request:
     """Make one batch of the files. A `.json` file is a whole request, which `settings` override.
 
     `settings` are fields of `Request`.
     """
     instances: list[Instance] = []
     stated: dict[str, object] = {}
-    for path in map(Path, paths):
-        found, fields = _read(path)
+    for path, (found, fields) in _read_all(paths, limits):
         instances += found
         for field, value in fields.items():
             if field not in settings and stated.setdefault(field, value) != value:
@@ -36,25 +47,45 @@ def read_request(paths: Iterable[str | Path], **settings: object) -> Request:
     return Request(tuple(instances), **stated | settings)  # type: ignore[arg-type]
 
 
-def read_instances(paths: Iterable[str | Path]) -> list[Instance]:
+def read_instances(paths: Iterable[str | Path], limits: Limits | None = None) -> list[Instance]:
     """Those of `read_request`, whatever the files' settings."""
-    return [instance for path in paths for instance in _read(Path(path))[0]]
+    return [instance for _, (found, _) in _read_all(paths, limits) for instance in found]
 
 
-def _read(path: Path) -> tuple[list[Instance], dict[str, object]]:
-    if path.suffix.lower() != ".json":
-        return [read_instance(path)], {}
-    message = _read_json(path)
-    return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)
+def _read_all(paths: Iterable[str | Path], limits: Limits | None) -> list[tuple[Path, Found]]:
+    limits = limits or Limits()
+    found = [(path, _read(path, limits)) for path in map(Path, paths)]
+    limits.require_used()
+    return found
 
 
-def _read_json(path: Path) -> pb.SolveRequest:
+def _read(path: Path, limits: Limits) -> Found:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise FileError(path, None, "save this sheet as CSV, in UTF-8")
     text = read_text(path)
+    if suffix in (".json", ".geojson"):
+        return _read_json(path, text, limits)
+    if suffix not in (".csv", ".tsv", ".txt") or (suffix == ".txt" and "_SECTION" in text.upper()):
+        return [read_tsplib(path, text)], {}
+    if table := find_table(path, text, columns.is_header):
+        return [*read_stop_list(table, limits)], {}
+    if table := find_table(path, text, matrix.is_header):
+        return [matrix.read_matrix(table, limits)], {}
+    wanted = "latitude and longitude, or x and y, or the stops of a labelled matrix"
+    raise FileError(path, 1, f"there is no header; it must name {wanted}")
+
+
+def _read_json(path: Path, text: str, limits: Limits) -> Found:
     if not text.lstrip().startswith("{"):
         raise FileError(path, 1, 'a request is a JSON object, as in {"instances": [...]}')
     try:
-        return json_format.Parse(text, pb.SolveRequest())
-    except json_format.ParseError as error:
-        if isinstance(syntax := error.__cause__, json.JSONDecodeError):
+        # Only GeoJSON has a type, so a large request is not parsed twice.
+        if '"type"' in text and geojson.is_geojson(document := json.loads(text)):
+            return [*read_stop_list(geojson.to_table(path, document), limits)], {}
+        message = json_format.Parse(text, pb.SolveRequest())
+    except (json_format.ParseError, json.JSONDecodeError, RecursionError) as error:
+        if isinstance(syntax := error.__cause__ or error, json.JSONDecodeError):
             raise FileError(path, syntax.lineno, f"not JSON: {syntax.msg}") from None
         raise FileError(path, None, " ".join(str(error).split())) from None
+    return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 
 from apportion.instances import Instance
 
+DEFAULT_SAMPLES_PER_INSTANCE = 100
 MAX_INSTANCES = 50_000
 MAX_SAMPLES = 2**31 - 1
 MAX_SECONDS = 315_576_000_000  # The longest protobuf Duration.
@@ -87,6 +88,11 @@ class Request:
             )
         _require_member("method", self.method, Method)
         _require_member("allocation", self.allocation, Allocation)
+
+
+def sample_budget(request: Request) -> int:
+    default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
+    return request.sample_budget or (MAX_SAMPLES if request.time_limit else default)
 
 
 def _require_whole(field: str, value: object, low: int, high: int) -> None:

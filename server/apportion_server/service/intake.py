@@ -6,11 +6,10 @@ from google.protobuf.message import DecodeError
 
 from apportion import wire
 from apportion.instances import Malformed, Routing
-from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request
+from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request, sample_budget
 from apportion.places import Matrix
 from apportion.v1 import solver_pb2 as pb
 from apportion_models.catalogue import PROBLEMS
-from apportion_server.purse import sample_budget
 from apportion_server.tasks import HELD_STOPS
 
 MAX_TOTAL_STOPS = 2_000_000

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from apportion.formats.text import FileError
 from apportion.places import Floats
-from apportion.text import FileError
 from apportion_models.kernels.jit import Array
 
 _FEWEST_COSTS, _MOST_COSTS = 100, 20_000  # Of an instance.

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from apportion.formats.tsplib_syntax import Document, Entry
 from apportion.instances import Orienteering, Routing, Tsp, VehicleRouting
 from apportion.places import Matrix, Places, Points, Rounding
-from apportion.tsplib_syntax import Document
 
 _ROUNDINGS = {
     "EUC_2D": Rounding.NEAREST,
@@ -42,8 +42,9 @@ _KEYS = {
 }
 
 
-def read_tsplib(path: Path) -> Routing:
-    document = Document(path)
+def read_tsplib(path: Path, text: str) -> Routing:
+    document = Document(path, text)
+    _imply_headers(document)
     kind, n = _problem(document), document.count("DIMENSION")
     places = _places(document, n)
     if "VRP" in kind:
@@ -52,6 +53,18 @@ def read_tsplib(path: Path) -> Routing:
         return Tsp(places, id=path.stem)
     prizes = document.table("NODE_SCORE_SECTION", n, 1)[:, 0]
     return Orienteering(places, prizes, document.number("COST_LIMIT"), id=path.stem)
+
+
+def _imply_headers(document: Document) -> None:
+    """Those that are missing, where the sections leave no doubt. Coordinates show no rounding."""
+    keys = document.entries
+    if points := keys.get("NODE_COORD_SECTION"):
+        keys.setdefault("DIMENSION", Entry(points.line, str(len(points.rows))))
+    if weights := keys.get("EDGE_WEIGHT_SECTION"):
+        keys.setdefault("EDGE_WEIGHT_TYPE", Entry(weights.line, "EXPLICIT"))
+    if section := points or weights:
+        kind = "CVRP" if "DEMAND_SECTION" in keys else "OP" if "COST_LIMIT" in keys else "TSP"
+        keys.setdefault("TYPE", Entry(section.line, kind))
 
 
 def _fleet(document: Document, places: Places) -> VehicleRouting:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from apportion.formats.text import FileError
 from apportion.places import Floats
-from apportion.text import FileError, read_text
 
 _SECTION = re.compile(r"([A-Z_]+_SECTION)\b\s*:?(.*)", re.IGNORECASE)
-_HEADER = re.compile(r"([A-Z_]+)\s*:(.*)", re.IGNORECASE)
+_HEADER = re.compile(r"([A-Z_]{4,})(?:\s*:|\s)(.*)", re.IGNORECASE)
 
 
 @dataclass
@@ -24,11 +24,11 @@ class Entry:
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str) -> None:
         self.path = path
         self.entries: dict[str, Entry] = {}
         section, ended = None, False
-        for number, padded in enumerate(read_text(path).split("\n"), 1):
+        for number, padded in enumerate(text.split("\n"), 1):
             line = padded.strip()
             if not line:
                 continue

@@ -86,7 +86,7 @@ def test_a_speed_turns_times_of_day_into_metres(read):
     [
         (",A,B,C\nA,0,1.5,2\nB,3,0,inf\nC,4,5,0", [[0, 1.5, 2], [3, 0, np.inf], [4, 5, 0]]),
         (
-            "Minutes\nto;A;B;C\nC;4;5;-\nA;;1,5;2\nB;3;;INF",
+            "Minutes\nto;a;b;c\nC;4;5;-\nA;;1,5;2\nB;3;;INF",
             [[0, 1.5, 2], [3, 0, np.inf], [4, 5, 0]],
         ),
         (",A,B,C\nA\nB,3\nC,4,5", [[0, 3, 4], [3, 0, 5], [4, 5, 0]]),
@@ -103,7 +103,8 @@ def test_a_labelled_matrix(read, text, values):
         ("a,b\n1,2", "line 1: there is no header"),
         ("x,y\n", "line 1: there are no stops"),
         ("x,y\n1,2\n\n3,5,4,5", "line 4: this row has 4 cells"),
-        ("name,x,y\nA,1,2\nTotal", "line 3: x is empty"),
+        ("name,x,y\nA,1,2\nB", "line 3: x is empty"),
+        ("name,x,y\nA,1,2\nTotal,1,2", "line 3: this looks like a total"),
         ("x,y\n1,2\nnan,2", "line 3: x is 'nan', which is not a number"),
         ('x,y,name\n1,2,"A\n3,4,B\n5,6,C"', "line 2: a quote that opens here"),
         ("x;y\n1,5;2\n1.234;2", "line 3: x is '1.234', which can be read two ways"),

@@ -15,13 +15,14 @@ _NO_ROAD = ("inf", "infinity", "\u221e")
 
 
 def is_header(rows: Sequence[Row]) -> bool:
-    labels, below = rows[0].cells[1:], [row.cells[0] for row in rows[1:3]]
-    return len(labels) > 1 and len({*below}) == 2 and all(label in labels for label in below)
+    """Most of the next rows begin with one of its names."""
+    labels = {cell.casefold() for cell in rows[0].cells[1:]}
+    return len(labels & {row.cells[0].casefold() for row in rows[1:5]}) >= 2
 
 
 def read_matrix(table: Table, limits: Limits) -> Tsp:
     names = table.header.cells[1:]
-    name, count = Counter(names).most_common(1)[0]
+    name, count = Counter(map(str.casefold, names)).most_common(1)[0]
     if count > 1 or "" in names:
         raise table.error(
             table.header,
@@ -29,15 +30,17 @@ def read_matrix(table: Table, limits: Limits) -> Tsp:
             if count > 1
             else "a column has no name",
         )
-    rows, known = dict[str, Row](), {*names}
+    rows, known = dict[str, Row](), {*map(str.casefold, names)}
     for row in table.rows:
-        if row.cells[0] not in known or rows.setdefault(row.cells[0], row) is not row:
-            cause = "has a row already" if row.cells[0] in known else "is not among the columns"
+        if (key := row.cells[0].casefold()) not in known or rows.setdefault(key, row) is not row:
+            cause = "has a row already" if key in known else "is not among the columns"
             raise table.error(row, f"{row.cells[0]!r} {cause}")
-    if missing := [name for name in names if name not in rows]:
+    if missing := [name for name in names if name.casefold() not in rows]:
         raise table.error(table.header, f"{missing[0]!r} has a column and no row")
+    ordered = [rows[name.casefold()] for name in names]
+    names = [row.cells[0] for row in ordered]
     options, order = limits.options(table.path.stem, names)
-    values = _distances(table, names, [rows[name] for name in names])
+    values = _distances(table, names, ordered)
     return Tsp(Matrix(values[np.ix_(order, order)]), **options)
 
 

@@ -16,6 +16,7 @@ from apportion.places import Floats, LatLng, Places, Points
 _CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d))?\s*([ap]m)?", re.IGNORECASE)
 _SPAN = re.compile(r"\s*(?:[-\u2013]|\bto\b)\s*")
 _DEGREES, _TEXT = ("latitude", "longitude"), ("instance", "name", "id")
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class ClockedRouting(VehicleRouting):
@@ -28,6 +29,10 @@ def read_stop_list(table: Table, limits: Limits) -> list[Routing]:
     columns = find_columns(table)
     if not table.rows:
         raise table.error(table.header, "there are no stops under the header")
+    if any(cell.lower().rstrip(":") in _TOTALS for cell in table.rows[-1].cells):
+        raise table.error(
+            table.rows[-1], "this looks like a total, not a stop; remove or rename it"
+        )
     if unused := [heading for heading in table.header.cells if heading and not column_of(heading)]:
         limits.notes.append(f"{table.path}: columns that were not used: {', '.join(unused)}")
     cells = {
@@ -74,7 +79,7 @@ class _Stops:
         if self._columns.keys() >= {*_DEGREES}:
             places: Places = LatLng(*map(self._coordinates, _DEGREES))
         else:
-            places = Points(*map(self._coordinates, "xy"))
+            places = Points(self._coordinates("x"), self._coordinates("y"))
         of_fleet, of_choice = (
             sorted(self._filled & {*names}) for names in (("demand", *TIMES), ("prize", "penalty"))
         )
@@ -198,7 +203,8 @@ class _Stops:
             return number
         for row in self._rows:
             if cell := self._cell(row, name):
-                earlier, number = number, self._numbers.read(row, cell, name)
+                earlier: float | None = number
+                number = self._numbers.read(row, cell, name)
                 if earlier not in (None, number):
                     raise self._table.error(
                         row,

@@ -35,7 +35,7 @@ USER 65532:65532
 EXPOSE 50051 9464
 # The metrics port opens once the server is warm, and needs no credentials.
 HEALTHCHECK --interval=15s --timeout=5s --start-period=300s \
-    CMD ["python", "-c", "import os, http.client as h; c = h.HTTPConnection('localhost', int(os.getenv('APPORTION_METRICS_PORT', 9464))); c.request('GET', '/metrics'); exit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import os, http.client as h; c = h.HTTPConnection('127.0.0.1', int(os.getenv('APPORTION_METRICS_PORT', 9464))); c.request('GET', '/metrics'); exit(c.getresponse().status != 200)"]
 # Numba reads only a cache that it can write. With nowhere to write, the start compiles again.
 ENTRYPOINT ["sh", "-c", "cp -rn /opt/apportion/kernels/. \"$NUMBA_CACHE_DIR\" 2>/dev/null; exec apportion \"$@\"", "apportion"]
 CMD ["serve"]

@@ -47,7 +47,6 @@ class Trial:
     ) -> None:
         self.gaps: dict[str, list[float]] = defaultdict(list)
         self.expected: dict[str, list[float]] = defaultdict(list)
-        self.seconds: dict[str, list[float]] = defaultdict(list)
         for number in range(batches):
             batch, runs = (
                 WORKLOADS[workload](np.random.default_rng([seed, number])),
@@ -58,7 +57,6 @@ class Trial:
                     response = arm(batch, seed + seeds * number + repeat)
                     runs[name].append(workloads.costs(batch, response))
                     self.expected[name].append(response.gain.expected_percent)
-                    self.seconds[name].append(response.elapsed)
             for name, gap in workloads.mean_gaps(runs, workloads.long_run(solver, batch)).items():
                 self.gaps[name].append(gap)
 
@@ -180,15 +178,13 @@ def allocation_rules(batches: int, seeds: int, seed: int) -> None:
             seeds,
             seed,
         )
-    header("Rule", "Gap", "Gain", "Even budget to match", "Time")
+    header("Rule", "Gap", "Gain", "Even budget to match")
     for name in ("Even", *arms):
-        seconds = f"{np.mean(trial.seconds[name]):.2f} s"
         row(
             name,
             f"{trial.gap(name):.3f}%",
             trial.gain(name, "Even"),
             trial.matching(name, "Even"),
-            seconds,
         )
 
 

@@ -72,6 +72,8 @@ class Turns:
             self._floor += (now - self._dealt) * self._workers / len(self._seats)
         elif self._seats:
             self._floor = max(self._floor, min(seat.share.used or 0.0 for seat in self._seats))
+            for seat in self._seats:  # Turns that nobody else wanted leave no debt.
+                seat.share.used = self._floor
         self._dealt = now
 
     def _deal(self) -> None:

@@ -34,7 +34,8 @@ def draw(request: Request, response: Response, path: Path) -> None:
     # A caller's text is never read as mathematics, and may have letters that the font lacks.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(10, sum(heights)), layout="constrained")
-        upper, lower = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=heights))
+        parts = figure.add_gridspec(2, height_ratios=heights)
+        upper, lower = (figure.add_subfigure(parts[row]) for row in (0, 1))
         for place, (index, instance) in enumerate(maps, 1):
             _map(upper.add_subplot(down, across, place), index, instance, results[index])
         _budget(lower, response, ranked[:_MOST_BARS])

@@ -8,13 +8,14 @@ from benchmarks.libraries import libraries, roads, rwpo
 from benchmarks.load import load
 from benchmarks.paper import paper
 from benchmarks.policy import policy
+from benchmarks.scale import scale
 from benchmarks.speed import speed
 from benchmarks.stochastic import stochastic
 from benchmarks.study import study
 from benchmarks.training import fine_tune, from_nothing
 
 COMMANDS = [
-    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed),
+    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed, scale),
     *(allocation, allocation_rules, allocation_time, paper, load),
     *(study, from_nothing, fine_tune, gpu_check),
 ]

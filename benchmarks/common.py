@@ -1,7 +1,9 @@
 """Instances with reference values, scoring, and the printing of results."""
 
 import csv
-from collections.abc import Sequence
+import statistics
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,6 +90,20 @@ def kool_prize_collecting() -> tuple[list[PrizeCollecting], Floats]:
     ]
     places = np.concatenate([depots, points], axis=1)
     return [*map(PrizeCollecting, places, columns[0], columns[1], np.ones(len(places)))], columns[2]
+
+
+def random_tours(count: int, stops: int, seed: int = 0) -> list[Tsp]:
+    return [*map(Tsp, np.random.default_rng(seed).random((count, stops, 2)))]
+
+
+def median_seconds(action: Callable[[], object], enough: float = 0.5) -> float:
+    """Of five runs, or of as many as take `enough` seconds."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < enough:
+        started = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
 
 
 def header(*names: str) -> None:

@@ -59,6 +59,13 @@ def check_token(token: str) -> None:
         raise ValueError("the token must be printable ASCII, with no spaces, and not empty")
 
 
+def _require_sendable(size: int) -> None:
+    if size > wire.MAX_REQUEST_BYTES:
+        sizes = f"{size / 2**20:.0f} MiB; the most is {wire.MAX_REQUEST_BYTES >> 20}"
+        advice = "Send points in place of a matrix, or fewer instances"
+        raise InvalidRequestError(f"the request is {sizes}. {advice}")
+
+
 @dataclass(frozen=True)
 class Connection:
     address: str
@@ -97,12 +104,9 @@ class Connection:
         return channels.insecure_channel(self.address, options)
 
     def call(self, method: Any, request: Request) -> Any:
+        _require_sendable(wire.least_bytes(request))
         message = wire.encode_request(request).SerializeToString()
-        if len(message) > wire.MAX_REQUEST_BYTES:
-            sizes = f"{len(message) / 2**20:.0f} MiB; the most is {wire.MAX_REQUEST_BYTES >> 20}"
-            raise InvalidRequestError(
-                f"the request is {sizes}. Send points in place of a matrix, or fewer instances"
-            )
+        _require_sendable(len(message))
         metadata = [("authorization", f"Bearer {self.token}")] if self.token else None
         return method(message, timeout=self.timeout, metadata=metadata)
 

@@ -1,21 +1,22 @@
 """Reads instances and requests from files, whatever their formats."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-from google.protobuf import json_format
+from typing import Any
 
 from apportion import wire
 from apportion.formats import columns, geojson, matrix
 from apportion.formats.limits import Limits
+from apportion.formats.request import parse_request
 from apportion.formats.stop_list import read_stop_list
 from apportion.formats.table import find_table
 from apportion.formats.text import FileError, read_text
 from apportion.formats.tsplib import read_tsplib
 from apportion.instances import Instance, Routing
 from apportion.messages import Request
-from apportion.v1 import solver_pb2 as pb
 
 Found = tuple[list[Instance], dict[str, object]]
 """A file's instances, and the fields of `Request` that it sets."""
@@ -79,13 +80,27 @@ def _read(path: Path, limits: Limits) -> Found:
 def _read_json(path: Path, text: str, limits: Limits) -> Found:
     if not text.lstrip().startswith("{"):
         raise FileError(path, 1, 'a request is a JSON object, as in {"instances": [...]}')
-    try:
-        # Only GeoJSON has a type, so a large request is not parsed twice.
-        if '"type"' in text and geojson.is_geojson(document := json.loads(text)):
-            return [*read_stop_list(geojson.to_table(path, document), limits)], {}
-        message = json_format.Parse(text, pb.SolveRequest())
-    except (json_format.ParseError, json.JSONDecodeError, RecursionError) as error:
-        if isinstance(syntax := error.__cause__ or error, json.JSONDecodeError):
-            raise FileError(path, syntax.lineno, f"not JSON: {syntax.msg}") from None
-        raise FileError(path, None, " ".join(str(error).split())) from None
+    with _json_errors(path):
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    if geojson.is_geojson(document):
+        return [*read_stop_list(geojson.to_table(path, document), limits)], {}
+    with _json_errors(path):
+        message = parse_request(document)
     return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)
+
+
+@contextmanager
+def _json_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise FileError(path, error.lineno, f"not JSON: {error.msg}") from None
+    except Exception as error:  # `ParseDict` lets Python's own errors through.
+        raise FileError(path, None, " ".join(str(error).split())) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
+        raise ValueError(f"an object has the key {key!r} more than once")
+    return fields

@@ -8,7 +8,7 @@ from google.protobuf.wrappers_pb2 import BytesValue
 
 from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
-from apportion.places import LatLng, Matrix, Places, Points, Rounding
+from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
 
 MAX_REQUEST_BYTES = 128 * 2**20
@@ -48,6 +48,8 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
         value = getattr(instance, field.name)
         if field.name == "places":
             _encode_places(value, problem.places)
+        elif isinstance(value, np.ndarray):
+            put_array(problem, field.name, value)
         elif field.is_repeated:
             getattr(problem, field.name).extend(value)
         elif value is not None:
@@ -60,17 +62,28 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
 def _encode_places(places: Places, message: pb.Places) -> None:
     if isinstance(places, Points):
         message.points.rounding = places.rounding  # type: ignore[assignment]
-        message.points.x.extend(places.x)
-        message.points.y.extend(places.y)
+        put_array(message.points, "x", places.x)
+        put_array(message.points, "y", places.y)
     elif isinstance(places, LatLng):
-        message.lat_lng.SetInParent()
-        message.lat_lng.latitude.extend(places.latitude)
-        message.lat_lng.longitude.extend(places.longitude)
+        put_array(message.lat_lng, "latitude", places.latitude)
+        put_array(message.lat_lng, "longitude", places.longitude)
     else:
-        # Packed doubles are laid out as bytes are. Protobuf would take them one object at a time.
-        packed = BytesValue(value=places.values.astype("<f8", copy=False).tobytes())
-        message.matrix.SetInParent()
-        message.matrix.MergeFromString(packed.SerializeToString())
+        put_array(message.matrix, "values", places.values)
+
+
+def put_array(message: Any, name: str, values: Floats) -> None:
+    """Packed doubles are laid out as bytes are. Protobuf would take them one object at a time."""
+    message.SetInParent()
+    if values.size:
+        packed = BytesValue(value=values.astype("<f8", copy=False).tobytes()).SerializeToString()
+        number = message.DESCRIPTOR.fields_by_name[name].number  # Below 16, its tag is one byte.
+        message.MergeFromString(packed if number == 1 else bytes([number << 3 | 2]) + packed[1:])
+
+
+def least_bytes(request: Request) -> int:
+    """Of its message: the matrices, which are known without encoding anything."""
+    places = (each.places for each in request.instances if isinstance(each, Routing))
+    return sum(each.values.nbytes for each in places if isinstance(each, Matrix))
 
 
 def decode_request(message: pb.SolveRequest) -> Request:
@@ -118,10 +131,8 @@ def _decode_problem(message: pb.Instance) -> Instance:
         if message.stop_ids or message.initial_routes:
             raise ValueError("a knapsack has no stops, so it takes no stop_ids or initial_routes")
     else:
-        arguments["places"], arguments["stop_ids"] = (
-            _decode_places(problem.places),
-            message.stop_ids,
-        )
+        arguments["places"] = _decode_places(problem.places)
+        arguments["stop_ids"] = message.stop_ids[:]
         arguments["initial_routes"] = [route.stops for route in message.initial_routes]
     instance: Instance = _KINDS[name](**arguments)
     return instance

@@ -3,72 +3,79 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from apportion.formats.stop_list import ClockedRouting
 from apportion.instances import Instance, Routing, VehicleRouting
 from apportion.messages import Result, Status
-from apportion.places import LatLng, Points
 
 Answers = Sequence[tuple[Instance, Result]]
-_COLUMNS = (
-    *("instance", "status", "route", "order", "stop", "name"),
-    *("latitude", "longitude", "x", "y", "arrival", "note"),
-)
+_COORDINATES = ("latitude", "longitude", "x", "y")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+class Visit(NamedTuple):
+    """A row of the output."""
+
+    instance: str
+    status: str
+    route: int | None = None
+    order: int | None = None
+    stop: int | None = None
+    name: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    x: float | None = None
+    y: float | None = None
+    arrival: float | str | None = None
+    note: str | None = None
 
 
 def to_csv(answers: Answers) -> str:
     """It starts with a byte-order mark, without which Excel does not read it as UTF-8."""
     (text := io.StringIO()).write("\ufeff")
-    writer = csv.DictWriter(text, _COLUMNS)
-    writer.writeheader()
+    writer = csv.writer(text)
+    writer.writerow(Visit._fields)
     for answer in answers:
-        writer.writerows(
-            {key: _inert(value) for key, value in visit.items()} for visit in _visits(*answer)
-        )
+        writer.writerows(_visits(*answer, _inert))
     return text.getvalue()
 
 
-def _inert(value: object) -> object:
+def _inert(text: str) -> str:
     """A spreadsheet would run text that looks like a formula."""
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA) else value
-    )
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA) else text
 
 
-def _visits(instance: Instance, result: Result) -> Iterator[dict[str, Any]]:
-    """A record for each stop, visited or not, or else one for what went wrong."""
-    about = {"instance": result.id, "status": "visited"}
+def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> Iterator[Visit]:
+    """One for each stop, visited or not, or else one for what went wrong. All of the caller's text
+    goes through `quote`."""
+    id = quote(result.id)
     if result.status != Status.SOLVED:
-        yield about | {"status": result.status.name.lower(), "note": result.message}
-    for item in result.items:
-        yield about | {"status": "chosen", "stop": item}
+        yield Visit(id, result.status.name.lower(), note=quote(result.message))
+        return
+    yield from (Visit(id, "chosen", stop=item) for item in result.items)
     if not isinstance(instance, Routing):
         return
+    stops = _stops(instance, quote)
     for number, route in enumerate(result.routes, 1):
-        for order, stop in enumerate(route.stops):
-            arrival = (
-                {"arrival": _time(instance, route.arrival_times[order])}
-                if route.arrival_times
-                else {}
-            )
-            yield about | {"route": number, "order": order} | _stop(instance, stop) | arrival
+        arrivals = [_time(instance, length) for length in route.arrival_times]
+        for order, (stop, arrival) in enumerate(zip_longest(route.stops, arrivals)):
+            yield Visit._make((id, "visited", number, order, *stops[stop], arrival, None))
     for order, stop in enumerate(result.reserve_stops):
-        yield about | {"status": "reserve", "order": order} | _stop(instance, stop)
+        yield Visit(id, "reserve", None, order, *stops[stop])
     for group in result.skipped:
-        why = {"status": "skipped", "note": group.reason.name.lower()}
-        yield from (about | why | _stop(instance, stop) for stop in group.stops)
+        why = group.reason.name.lower()
+        for stop in group.stops:
+            yield Visit._make((id, "skipped", None, None, *stops[stop], None, why))
 
 
-def _stop(instance: Routing, stop: int) -> dict[str, Any]:
-    record: dict[str, Any] = {
-        "stop": stop,
-        "name": instance.stop_ids[stop] if instance.stop_ids else "",
-    }
-    names = {LatLng: ("latitude", "longitude"), Points: ("x", "y")}.get(type(instance.places), ())
-    return record | {name: float(getattr(instance.places, name)[stop]) for name in names}
+def _stops(instance: Routing, quote: Callable[[str], str]) -> list[tuple[Any, ...]]:
+    """Each stop's part of a visit, from `stop` to `y`."""
+    n, places = len(instance.places), vars(instance.places)
+    columns = [places[name].tolist() if name in places else [None] * n for name in _COORDINATES]
+    return [*zip(range(n), map(quote, instance.stop_ids or [""] * n), *columns, strict=True)]
 
 
 def _time(instance: Routing, length: float) -> float | str:
@@ -82,10 +89,11 @@ def to_geojson(answers: Answers) -> str:
     features = []
     for instance, result in answers:
         lines: dict[int | None, list[list[float]]] = {}
-        for visit in _visits(instance, result):
-            place = [visit.pop(name) for name in ("longitude", "latitude") if name in visit]
-            lines.setdefault(visit.get("route"), []).append(place)
-            features.append(_feature("Point", place, visit))
+        for visit in _visits(instance, result, str):
+            about = {name: value for name, value in visit._asdict().items() if value is not None}
+            place = [about.pop(name) for name in ("longitude", "latitude") if name in about]
+            lines.setdefault(visit.route, []).append(place)
+            features.append(_feature("Point", place, about))
         for number, route in enumerate(result.routes, 1):
             about = {
                 "instance": result.id,

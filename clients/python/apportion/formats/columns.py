@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from apportion.formats.limits import NUMBERS
 from apportion.formats.table import Row, Table
@@ -34,6 +35,7 @@ _UNITS = dict.fromkeys(TIMES, ("min", "mins", "minutes", "hh:mm", "h:mm")) | {
 }
 
 
+@lru_cache(1024)
 def column_of(heading: str) -> str | None:
     return _COLUMNS.get(re.sub(r"[\W_]", "", _UNIT.sub("", heading)).lower())
 

@@ -1,5 +1,6 @@
 """Reads GeoJSON points as a table, whose columns are their properties."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ def is_geojson(document: Any) -> bool:
 
 
 def to_table(path: Path, document: dict[str, Any]) -> Table:
-    table = Table(path, header := Row(0, ["longitude", "latitude"]), [], unit="feature")
+    table = Table(
+        path, header := Row(0, ["longitude", "latitude"]), lambda: iter(()), unit="feature"
+    )
     features = document.get("features")
     if document["type"] != "FeatureCollection" or not isinstance(features, list):
         raise table.error(header, "this must be a FeatureCollection of Point features")
@@ -23,13 +26,18 @@ def to_table(path: Path, document: dict[str, Any]) -> Table:
     ):
         raise table.error(header, "its crs is not longitude and latitude; export it as WGS 84")
     records = [_record(table, Row(number, []), each) for number, each in enumerate(features, 1)]
-    header.cells[:] = dict.fromkeys([*header.cells, *(key for record in records for key in record)])
-    for number, record in enumerate(records, 1):
-        values = (record.get(key) for key in header.cells)
-        table.rows.append(
-            Row(number, ["" if value is None else str(value).strip() for value in values])
-        )
-    return table
+    keys = dict.fromkeys([*header.cells, *(key for record in records for key in record)])
+    # A map's export may have thousands of different properties, so only the usable get cells.
+    usable = [*filter(column_of, keys)]
+    rows = [
+        Row(number, [_cell(record.get(key)) for key in usable])
+        for number, record in enumerate(records, 1)
+    ]
+    return replace(table, header=Row(0, [*dict.fromkeys(usable) | keys]), rows=rows.__iter__)
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def _record(table: Table, row: Row, feature: Any) -> dict[str, Any]:

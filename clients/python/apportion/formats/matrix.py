@@ -1,17 +1,18 @@
 """Reads a table of distances whose rows and columns are labelled with the stops' names."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from apportion.formats.limits import Limits
-from apportion.formats.table import Numbers, Row, Table
+from apportion.formats.numbers import Numbers
+from apportion.formats.table import Row, Table
 from apportion.instances import Tsp
 from apportion.places import Floats, Matrix
 
-_NO_ROAD = ("inf", "infinity", "\u221e")
+_GAPS = {"": math.nan} | dict.fromkeys(("inf", "infinity", "\u221e"), math.inf)
 
 
 def is_header(rows: Sequence[Row]) -> bool:
@@ -21,48 +22,60 @@ def is_header(rows: Sequence[Row]) -> bool:
 
 
 def read_matrix(table: Table, limits: Limits) -> Tsp:
-    names = table.header.cells[1:]
-    name, count = Counter(map(str.casefold, names)).most_common(1)[0]
-    if count > 1 or "" in names:
-        raise table.error(
-            table.header,
-            f"each column needs its own name, and {count} are {name!r}"
-            if count > 1
-            else "a column has no name",
+    numbers = Numbers(table, (row.cells[1:] for _, row in _placed_rows(table)))
+    headings = table.header.cells[1:]
+    values, labels = np.empty((len(headings), len(headings))), [table.header] * len(headings)
+    for stop, row in _placed_rows(table):
+        values[stop], labels[stop] = (
+            _distances(numbers, headings, row),
+            Row(row.line, row.cells[:1]),
         )
-    rows, known = dict[str, Row](), {*map(str.casefold, names)}
-    for row in table.rows:
-        if (key := row.cells[0].casefold()) not in known or rows.setdefault(key, row) is not row:
-            cause = "has a row already" if key in known else "is not among the columns"
-            raise table.error(row, f"{row.cells[0]!r} {cause}")
-    if missing := [name for name in names if name.casefold() not in rows]:
-        raise table.error(table.header, f"{missing[0]!r} has a column and no row")
-    ordered = [rows[name.casefold()] for name in names]
-    names = [row.cells[0] for row in ordered]
+    names = [label.cells[0] for label in labels]
+    if (empty := np.isnan(values)).any():
+        above = ~np.tri(len(names), dtype=bool)
+        if not ((empty == above).all() or (empty == above.T).all()):
+            i, j = divmod(int(empty.argmax()), len(names))
+            cause = "is empty; write inf where there is no road"
+            raise table.error(labels[i], f"{_leg(names[i], names[j])} {cause}")
+        values = np.fmin(values, values.T)
     options, order = limits.options(table.path.stem, names)
-    values = _distances(table, names, ordered)
-    return Tsp(Matrix(values[np.ix_(order, order)]), **options)
+    return Tsp(Matrix(values[np.ix_(order, order)] if order[0] else values), **options)
 
 
-def _distances(table: Table, names: Sequence[str], rows: Sequence[Row]) -> Floats:
-    cells = [row.cells[1:] for row in rows]
-    for index, own in enumerate(cells):
-        own[index] = "0"
-    if table.usual_mark != ",":
-        with suppress(ValueError):  # Plain numbers, which are all that a large file holds.
-            if ((values := np.array(cells, float)) >= 0).all():
-                return values
-    numbers = Numbers(table, (cell for own in cells for cell in own))
-    is_empty = np.array([[not cell for cell in own] for own in cells])
-    is_half = any(
-        (is_empty == half).all()
-        for half in (~np.tri(len(cells), dtype=bool), ~np.tri(len(cells), dtype=bool).T)
-    )
-    values = np.zeros(is_empty.shape)
-    for (i, j), empty in np.ndenumerate(is_empty):
-        name, cell = f"the distance from {names[i]!r} to {names[j]!r}", cells[i][j]
-        if empty and not is_half:
-            raise table.error(rows[i], f"{name} is empty; write inf where there is no road")
-        if not empty:
-            values[i, j] = np.inf if cell.lower() in _NO_ROAD else numbers.read(rows[i], cell, name)
-    return values + values.T if is_half else values
+def _placed_rows(table: Table) -> Iterator[tuple[int, Row]]:
+    """Each with its stop, and a zero on the diagonal."""
+    headings = table.header.cells[1:]
+    name, count = Counter(map(str.casefold, headings)).most_common(1)[0]
+    if count > 1:
+        raise table.error(table.header, f"each column needs its own name, and {count} are {name!r}")
+    if "" in headings:
+        raise table.error(table.header, "a column has no name")
+    stops = {heading.casefold(): stop for stop, heading in enumerate(headings)}
+    waiting = dict(stops)
+    for row in table.rows():
+        if (key := row.cells[0].casefold()) not in waiting:
+            cause = "has a row already" if key in stops else "is not among the columns"
+            raise table.error(row, f"{row.cells[0]!r} {cause}")
+        row.cells[1 + stops[key]] = "0"
+        yield waiting.pop(key), row
+    if waiting:
+        missing = headings[min(waiting.values())]
+        raise table.error(table.header, f"{missing!r} has a column and no row")
+
+
+def _distances(numbers: Numbers, headings: Sequence[str], row: Row) -> Floats:
+    """NaN for an empty cell."""
+    name, *cells = row.cells
+    if (values := numbers.plain(cells)) is not None:
+        return values
+    values = np.array([_GAPS.get(cell.lower(), 0.0) for cell in cells])
+    given = np.flatnonzero(values == 0).tolist()
+    if (plain := numbers.plain([cells[j] for j in given])) is not None:
+        values[given] = plain
+    else:
+        values[given] = [numbers.read(row, cells[j], _leg(name, headings[j])) for j in given]
+    return values
+
+
+def _leg(tail: str, head: str) -> str:
+    return f"the distance from {tail!r} to {head!r}"

@@ -1,21 +1,21 @@
 """Makes instances of a table with a row for each stop. The filled columns decide the problem."""
 
 import math
-import re
 from collections import defaultdict
 
 import numpy as np
 
 from apportion.formats.columns import TIMES, column_of, find_columns
 from apportion.formats.limits import NUMBERS, Limits, flag
-from apportion.formats.table import Numbers, Row, Table
+from apportion.formats.numbers import Numbers
+from apportion.formats.table import Row, Table
 from apportion.formats.text import FileError
+from apportion.formats.times import Times
 from apportion.instances import Orienteering, PrizeCollecting, Routing, Tsp, VehicleRouting
 from apportion.places import Floats, LatLng, Places, Points
 
-_CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d))?\s*([ap]m)?", re.IGNORECASE)
-_SPAN = re.compile(r"\s*(?:[-\u2013]|\bto\b)\s*")
 _DEGREES, _TEXT = ("latitude", "longitude"), ("instance", "name", "id")
+_MOST_DEGREES = {"latitude": 90, "longitude": 180}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -26,29 +26,23 @@ class ClockedRouting(VehicleRouting):
 
 
 def read_stop_list(table: Table, limits: Limits) -> list[Routing]:
-    columns = find_columns(table)
-    if not table.rows:
+    columns, rows = find_columns(table), [*table.rows()]
+    if not rows:
         raise table.error(table.header, "there are no stops under the header")
-    if any(cell.lower().rstrip(":") in _TOTALS for cell in table.rows[-1].cells):
-        raise table.error(
-            table.rows[-1], "this looks like a total, not a stop; remove or rename it"
-        )
+    if any(cell.lower().rstrip(":") in _TOTALS for cell in rows[-1].cells):
+        raise table.error(rows[-1], "this looks like a total, not a stop; remove or rename it")
     if unused := [heading for heading in table.header.cells if heading and not column_of(heading)]:
         limits.notes.append(f"{table.path}: columns that were not used: {', '.join(unused)}")
-    cells = {
-        name: [row.cells[i] for row in table.rows]
-        for name, i in columns.items()
-        if name not in _TEXT
-    }
-    degrees = (cell for name in _DEGREES for cell in cells.get(name, ()))
-    numbers = Numbers(table, (cell for column in cells.values() for cell in column), degrees)
+    cells = {k: [row.cells[i] for row in rows] for k, i in columns.items() if k not in _TEXT}
+    degrees = [cell for name in _DEGREES for cell in cells.get(name, ())]
+    numbers = Numbers(table, cells.values(), degrees)
     groups: dict[str, list[Row]] = defaultdict(list)
-    for row in table.rows:
+    for row in rows:
         if not (id := row.cells[columns["instance"]] if "instance" in columns else table.path.stem):
             raise table.error(row, "instance is empty; each row needs one")
         groups[id].append(row)
     return [
-        _Stops(table, columns, numbers, limits, id, rows).instance() for id, rows in groups.items()
+        _Stops(table, columns, numbers, limits, id, own).instance() for id, own in groups.items()
     ]
 
 
@@ -65,11 +59,9 @@ class _Stops:
         rows: list[Row],
     ) -> None:
         self._table, self._columns, self._numbers, self._limits = table, columns, numbers, limits
-        labels = [columns[name] for name in ("name", "id") if name in columns]
-        names = [
-            next(filter(None, (row.cells[i] for i in labels)), str(place))
-            for place, row in enumerate(rows)
-        ]
+        names = [*map(str, range(len(rows)))]
+        for i in (columns[label] for label in ("id", "name") if label in columns):
+            names = [row.cells[i] or name for row, name in zip(rows, names, strict=True)]
         self._options, order = limits.options(id, names)
         self._rows = [rows[i] for i in order]
         self._filled = {name for name, i in columns.items() if any(row.cells[i] for row in rows)}
@@ -87,13 +79,10 @@ class _Stops:
             raise self._error(
                 f"has both {of_fleet[0]} and {of_choice[0]}, but a fleet skips no stop"
             )
-        instance = (
-            self._fleet(places)
-            if of_fleet
-            else self._choice(places)
-            if of_choice
-            else Tsp(places, **self._options)
-        )
+        if of_fleet:
+            instance: Routing = self._fleet(places)
+        else:
+            instance = self._choice(places) if of_choice else Tsp(places, **self._options)
         if ignored := self._filled & {*NUMBERS} - self._asked:
             raise self._error(
                 f"has a {min(ignored)}, but its columns make it {instance.problem}, which has none"
@@ -145,64 +134,44 @@ class _Stops:
         return speed and speed * (1000 if is_on_earth else 1) / 60
 
     def _times(self, per_minute: float | None) -> tuple[Floats, Floats, Floats]:
-        times, names = [], ("service_time", "window_start", "window_end")
-        for row in self._rows:
-            cells = [self._cell(row, name) for name in names]
-            if window := self._cell(row, "window"):
-                cells[1:] = _SPAN.split(window)
-                if len(cells) != len(names):
-                    raise self._table.error(row, f"window is {window!r}; write it as 8:00-12:30")
-            times.append(
-                [
-                    self._minutes(row, cell, name, per_minute is not None) if cell else blank
-                    for cell, name, blank in zip(cells, names, (0, 0, math.inf), strict=True)
-                ]
-            )
-        service, starts, ends = np.array(times, float).T
+        times = Times(self._table, self._columns, self._numbers, per_minute is not None)
+        service, starts, ends = np.array([*map(times.read, self._rows)]).T
         if per_minute and np.isfinite(ends).any() and ends[np.isfinite(ends)].max() <= 24:
             raise self._error("has windows that may be hours or minutes; write hours as 17:00")
         scale = per_minute or 1
         return service * scale, starts * scale, ends * scale
 
-    def _minutes(self, row: Row, cell: str, name: str, has_speed: bool) -> float:
-        if not (match := _CLOCK.fullmatch(cell)):
-            return self._numbers.read(row, cell, name)
-        if not has_speed:
-            raise self._table.error(row, f"{name} is {cell!r}; a time of day needs --speed")
-        hours = int(match[1]) % 12 + 12 * (match[4].lower() == "pm") if match[4] else int(match[1])
-        return 60 * hours + int(match[2]) + int(match[3] or 0) / 60
+    def _cells(self, name: str) -> list[str]:
+        column = self._columns[name]
+        return [row.cells[column] for row in self._rows]
 
-    def _cell(self, row: Row, name: str) -> str:
-        return row.cells[self._columns[name]] if name in self._columns else ""
+    def _read(self, name: str, cells: list[str]) -> Floats:
+        if (values := self._numbers.plain(cells)) is not None:
+            return values
+        pairs = zip(self._rows, cells, strict=True)
+        return np.array([self._numbers.read(*pair, name, name in _DEGREES) for pair in pairs])
 
-    def _coordinates(self, name: str) -> list[float]:
-        column, read = self._columns[name], self._numbers.read
-        values = [read(row, row.cells[column], name, name in _DEGREES) for row in self._rows]
-        most = {"latitude": 90, "longitude": 180}.get(name, math.inf)
-        for row, value in zip(self._rows, values, strict=True):
-            if abs(value) > most:
-                raise self._table.error(
-                    row, f"{name} is {value:g}; it must be from -{most} to {most}"
-                )
+    def _coordinates(self, name: str) -> Floats:
+        values, most = self._read(name, self._cells(name)), _MOST_DEGREES.get(name, math.inf)
+        if (beyond := np.abs(values) > most).any():
+            cause = f"{name} is {values[beyond][0]:g}; it must be from -{most} to {most}"
+            raise self._table.error(self._rows[beyond.argmax()], cause)
         return values
 
-    def _amounts(self, name: str) -> list[float]:
+    def _amounts(self, name: str) -> Floats:
         """Only the depot's may be empty."""
         if name not in self._filled:
-            return [0.0] * len(self._rows)
-        cells = [self._cell(row, name) for row in self._rows]
-        cells[0] = cells[0] or "0"
-        return [
-            self._numbers.read(row, cell, name) for row, cell in zip(self._rows, cells, strict=True)
-        ]
+            return np.zeros(len(self._rows))
+        depot, *others = self._cells(name)
+        return self._read(name, [depot or "0", *others])
 
     def _limit(self, name: str) -> float | None:
         """The flag, or else the column's one value."""
         self._asked.add(name)
-        if (number := self._limits.use(name)) is not None:
+        if (number := self._limits.use(name)) is not None or name not in self._filled:
             return number
-        for row in self._rows:
-            if cell := self._cell(row, name):
+        for row, cell in zip(self._rows, self._cells(name), strict=True):
+            if cell:
                 earlier: float | None = number
                 number = self._numbers.read(row, cell, name)
                 if earlier not in (None, number):

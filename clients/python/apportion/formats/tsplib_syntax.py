@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +83,8 @@ class Document:
 
     def numbers(self, key: str) -> Floats:
         """All the numbers of a section, however they are spread over lines."""
-        return np.concatenate([[], *(self._row(key, *row) for row in self.entry(key).rows)])
+        rows = (self._row(key, *row) for row in self.entry(key).rows)
+        return np.fromiter(chain.from_iterable(rows), float)
 
     def table(self, key: str, n: int, columns: int) -> Floats:
         """A section with a row for each stop, in any order: its number from 1, then `columns`."""

@@ -9,6 +9,7 @@ from apportion_models.kernels import metric as kinds
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.metric import Metric
 from apportion_models.layout import Layout
+from apportion_models.roads import finite_matrix, has_whole_roads, is_symmetric
 
 _EARTH_DIAMETER = 2 * 6_371_008.8
 _TSPLIB_DIAMETER, _TSPLIB_PI = 2 * 6378.388, 3.141592
@@ -18,7 +19,6 @@ _PLANE_KINDS = {
     Rounding.CEILING: kinds.CEILING,
     Rounding.ATT: kinds.ATT,
 }
-_LONGEST_ROAD = 1e120  # Its square, and a penalty made from it, are still finite.
 # Up to here, looking a distance up is faster than computing it.
 _TABLE_STOPS, _TABLE_STOPS_COSTLY = 256, 1000
 NO_METRIC = Metric(
@@ -34,16 +34,14 @@ def measure_places(
     stops = layout.stops
     if not layout.is_closed and layout.end is not None:
         stops = np.append(stops, layout.end)
-    everywhere = layout.is_closed and len(stops) == len(places)
     if isinstance(places, Matrix):
+        everywhere = layout.is_closed and len(stops) == len(places)
         values = places.values if everywhere else places.values[np.ix_(stops, stops)]
-        matrix, no_road, reach = _finite_matrix(values, longest, other_costs)
-        symmetric = np.array_equal(matrix, matrix.T)
-        metric = NO_METRIC._replace(matrix=matrix, no_road=no_road, symmetric=symmetric)
+        matrix, no_road, reach = finite_matrix(values, longest, other_costs)
+        metric = NO_METRIC._replace(matrix=matrix, no_road=no_road, symmetric=is_symmetric(matrix))
     else:
         kind, coordinates, diameter = _coordinates(places)
-        coordinates = coordinates if everywhere else coordinates[stops]
-        metric = NO_METRIC._replace(kind=kind, coordinates=coordinates, diameter=diameter)
+        metric = NO_METRIC._replace(kind=kind, coordinates=coordinates[stops], diameter=diameter)
         radius = lengths_to(metric, len(stops), 0).max()
         reach = 4 * len(stops) * (radius + has_whole_distances(metric)) or 1.0
     if layout.is_closed:
@@ -81,7 +79,7 @@ def closed(metric: Metric) -> Metric:
         return metric._replace(kind=metric.kind & ~kinds.ENDED, symmetric=True)
     matrix = metric.matrix.copy()
     matrix[:, 0], matrix[0, 0] = matrix[0], 0.0
-    return metric._replace(matrix=matrix, symmetric=np.array_equal(matrix, matrix.T))
+    return metric._replace(matrix=matrix, symmetric=is_symmetric(matrix))
 
 
 def among(metric: Metric, stops: Array) -> Metric:
@@ -103,8 +101,7 @@ def tabulated(metric: Metric, n: int, searches_widely: bool = False) -> Metric:
 
 def has_whole_distances(metric: Metric) -> bool:
     if metric.kind == kinds.MATRIX:
-        roads = metric.matrix
-        return bool(((roads == np.floor(roads)) | (roads >= metric.no_road)).all())
+        return has_whole_roads(metric.matrix, metric.no_road)
     return metric.kind & ~kinds.ENDED not in (kinds.PLANE, kinds.SPHERE)
 
 
@@ -133,23 +130,3 @@ def _on_globe(angles: Array) -> Array:
     ring = np.cos(latitude)
     points = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
     return np.asarray(points / 2)
-
-
-def _finite_matrix(values: Array, useful: float, other_costs: float) -> tuple[Array, float, float]:
-    """Missing roads, and stand-ins such as 1e18, become the least penalty that keeps the order of
-    all solutions, so that sums lose no precision. Also returns the smallest such penalty, and a
-    length that only a route over a missing road exceeds."""
-    matrix = np.minimum(values, _LONGEST_ROAD)
-    factor = 2.0 * len(matrix)
-    missing = values > min(useful, np.finfo(float).max)
-    np.fill_diagonal(matrix, 0.0)
-    np.fill_diagonal(missing, False)
-    matrix[missing] = 0.0
-    longest, stand_in = float(matrix.max()), math.inf
-    if useful == math.inf:  # Otherwise lengths meet a limit, and have to stay as they are.
-        second = float(matrix.max(where=matrix < longest, initial=0.0))
-        if second and (enough := 2 * factor * second + 2 * other_costs) < longest:
-            matrix[matrix == longest] = longest = stand_in = enough
-    reach = min(factor * longest, useful) or min(1.0, useful)
-    matrix[missing] = penalty = 2 * reach or 1.0
-    return matrix, min(stand_in, penalty), reach

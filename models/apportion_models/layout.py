@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from apportion.instances import Routing, StochasticPrizeCollecting, VehicleRouting
+from apportion.places import LatLng, Matrix, Points
+from apportion_models.kernels.curve import CURVED_STOPS, curve_keys
 from apportion_models.kernels.jit import Array
-
-Stops = NDArray[np.int64]
+from apportion_models.legs import Stops
 
 
 class Layout(NamedTuple):
@@ -31,9 +31,30 @@ def lay_out(instance: Routing) -> Layout:
     return Layout(stops, end)
 
 
+def numbered(instance: Routing) -> Layout:
+    """In the kernels' order. On a large map, near stops then lie near in memory, and a rollout at a
+    dead end finds the stops around it by their numbers."""
+    layout = lay_out(instance)
+    if len(layout.stops) <= CURVED_STOPS or isinstance(instance.places, Matrix):
+        return layout
+    keys = curve_keys(_flat_map(instance.places, layout.stops))
+    keys[0] = -1
+    return layout._replace(stops=layout.stops[keys.argsort()])
+
+
+def _flat_map(places: Points | LatLng, stops: Stops) -> Array:
+    if isinstance(places, LatLng):
+        east = (places.longitude[stops] - places.longitude[0] + 180) % 360
+        x, y = east * np.cos(np.radians(places.latitude[0])), places.latitude[stops]
+    else:
+        x, y = places.x[stops], places.y[stops]
+    points = np.column_stack([x - x.mean(), y - y.mean()])
+    return np.asarray(points / (np.abs(points).max() or 1.0), np.float32)
+
+
 def to_routes(instance: Routing, ring: Array) -> list[Stops]:
     """The caller's routes, from a solution of the kernels."""
-    layout, start = lay_out(instance), ring.argmin()
+    layout, start = numbered(instance), ring.argmin()
     parts = [np.concatenate([ring[start:], ring[:start]])]
     if isinstance(instance, VehicleRouting):
         parts = [part for part in np.split(ring, np.flatnonzero(ring == 0)) if len(part) > 1]
@@ -43,7 +64,7 @@ def to_routes(instance: Routing, ring: Array) -> list[Stops]:
 
 def to_ring(instance: Routing, routes: Sequence[Sequence[int]]) -> Array:
     """The reverse, for routes that have been verified."""
-    layout = lay_out(instance)
+    layout = numbered(instance)
     index = np.zeros(len(instance.places), np.uint32)
     index[layout.stops] = np.arange(len(layout.stops))
     return index[[stop for route in routes for stop in (route if instance.open else route[:-1])]]

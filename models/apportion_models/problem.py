@@ -65,6 +65,10 @@ class Outcome:
     seconds: float = 0.0
     """That the samples took, if a CPU drew them all."""
 
+    @property
+    def samples(self) -> int:
+        return self.rollouts + self.search_samples
+
 
 class Problem(Protocol):
     """A kind of instance. `prepared` is whatever `prepare` returned."""

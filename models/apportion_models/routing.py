@@ -16,6 +16,7 @@ from apportion.messages import Method, Result, Status
 from apportion.places import Matrix
 from apportion_models.agenda import with_agenda
 from apportion_models.kernels.appraisal import appraised
+from apportion_models.kernels.curve import CURVED_STOPS
 from apportion_models.kernels.exact import EXACT_STOPS, solve_exactly
 from apportion_models.layout import lay_out, to_routes
 from apportion_models.preparation import constructed, initial_progress
@@ -34,6 +35,7 @@ _EXACT_FLEET_SECONDS = 3e-9  # Times 4 ** stops.
 class RoutingProblem(SampledProblem):
     def seconds_to_verify(self, instance: Routing) -> float:
         n, per_stop = len(instance.places), 1.8e-6 if isinstance(instance, VehicleRouting) else 4e-7
+        per_stop += 1e-7 * (n > CURVED_STOPS)
         skips = isinstance(instance, Orienteering | PrizeCollecting)
         shortest_paths = 4e-9 * n * n if skips and isinstance(instance.places, Matrix) else 0
         return 1e-4 + per_stop * n + shortest_paths

@@ -25,7 +25,7 @@ from apportion_models.kernels.rules import (
     TOUR,
     Rules,
 )
-from apportion_models.layout import Layout, lay_out
+from apportion_models.layout import Layout, numbered
 
 # A little under the contract's 1e-9, so that the order of a sum cannot carry a route past it.
 TOLERANCE = 0.999e-9
@@ -67,7 +67,7 @@ def is_whole(*numbers: Array | float) -> bool:
 
 def measure(instance: Routing) -> tuple[Metric, Rules]:
     """The part of a terrain that needs no graph. Required stops have no agenda yet."""
-    layout = lay_out(instance)
+    layout = numbered(instance)
     metric, rules = _measure(instance, layout)
     if not layout.is_closed:
         goal = -1 if instance.open else int(metric.to_end.argmin())

@@ -69,7 +69,7 @@ class Campaign:
         return np.where(samples > 0, self._purse.seconds(planned, self._ledger), 0.0)
 
     def _used(self) -> Counts:
-        return np.array([job.rollouts + job.search_samples for job in self._jobs])
+        return np.array([job.samples for job in self._jobs])
 
     def _best(self) -> Floats:
         known = (job.progress for job in self._jobs)
@@ -77,9 +77,8 @@ class Campaign:
 
     def _observe(self, samples: Counts, effort: Floats, time_share: float) -> None:
         """A round that the rule will look at."""
-        if (
-            is_first := not self._round
-        ):  # It is only run where it takes a small part of any time limit.
+        is_first = not self._round
+        if is_first:  # It is only run where it takes a small part of any time limit.
             order = np.argsort(-effort, kind="stable").tolist()
             chains = [schedule.Chain(i, 0, int(samples[i])) for i in order if samples[i]]
         else:
@@ -143,7 +142,7 @@ class Campaign:
             job.search_samples += outcome.search_samples
             job.gpu_rollouts += outcome.gpu_rollouts
             job.result = outcome.result
-            samples[chain.instance] += outcome.rollouts + outcome.search_samples
+            samples[chain.instance] += outcome.samples
             seconds[chain.instance] += outcome.seconds
             finished[chain.instance].append(outcome.progress)
         for i, progress in finished.items():
@@ -155,15 +154,13 @@ class Campaign:
     def _task(self, chain: schedule.Chain, probe: bool, again: bool, verifies: bool) -> Task:
         job, request = self._jobs[chain.instance], self._request
         key = task_key(request.seed, self._setting.run, job.index, self._round, chain.number)
-        guess = (
-            0.0 if self._purse.deadline is None else float(self._purse.per_sample[chain.instance])
-        )
+        guess = float(self._purse.per_sample[chain.instance])
         work = Work(
             request.method,
             key,
             chain.samples,
             probe=probe,
-            seconds_per_sample=guess,
+            seconds_per_sample=0.0 if self._purse.deadline is None else guess,
             instance=job.index,
         )
         return Task(

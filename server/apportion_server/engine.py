@@ -13,6 +13,7 @@ from apportion_models.problem import UnsolvedError
 from apportion_server import gain, strategy
 from apportion_server.campaign import Setting
 from apportion_server.job import Job
+from apportion_server.purse import seconds_to_solve
 from apportion_server.ticket import Ticket
 
 # Kept back from a time limit, for answering.
@@ -68,8 +69,8 @@ def _spend(jobs: Sequence[Job], request: Request, setting: Setting, limit: float
     """A deadline that the work may meet only cuts it off, so that the answer does not depend on the
     clock. One that it cannot meet is planned for, as a time limit is."""
     ticket, budget, now = setting.ticket, sample_budget(request), time.monotonic()
-    each = sum(job.problem.seconds_to_sample(job.instance, request.method) for job in jobs)
-    setting.executor.size_up(min(work := each * budget / len(jobs), limit - now))
+    work = seconds_to_solve([job.instance for job in jobs], request)
+    setting.executor.size_up(min(work, limit - now))
     workers, reason, cut_off = setting.executor.workers, StopReason.TIME_LIMIT, ticket.deadline
     is_hopeless = limit < math.inf or work / workers > _HOPELESS * (cut_off - now)
     if limit > cut_off - _WRAP_UP and is_hopeless:
@@ -83,7 +84,7 @@ def _spend(jobs: Sequence[Job], request: Request, setting: Setting, limit: float
     strategy.spend(jobs, request, setting, limit if limit < math.inf else None)
     if ticket.reason:
         return ticket.reason
-    is_spent = sum(job.rollouts + job.search_samples for job in jobs) == budget
+    is_spent = sum(job.samples for job in jobs) == budget
     return StopReason.SAMPLE_BUDGET if is_spent or limit == math.inf else reason
 
 

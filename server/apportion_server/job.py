@@ -25,6 +25,10 @@ class Job:
     result: Result | None = None
     """Of the progress, if a worker has verified it."""
 
+    @property
+    def samples(self) -> int:
+        return self.rollouts + self.search_samples
+
     def conclude(self) -> Result:
         try:
             result = self.result or self.problem.verify(self.instance, self.progress)

@@ -2,22 +2,17 @@
 
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from apportion_models.bundle import Encoder
-from apportion_models.problem import Outcome, Work
+from apportion_models.problem import Outcome
+from apportion_server.pacing import Pacer
 from apportion_server.tasks import HELD_STOPS, Task, verified
 from apportion_server.ticket import Ticket
 
-# Among many tasks, one that is held up may take this share of the time left from those that follow.
-_LENDABLE = 0.02
-_OF_LATER_TASKS = 0.2  # Among fewer, it may double its time, out of this share of theirs.
-_MARGIN_GAIN, _PACE_GAIN = 0.02, 0.2
-_FEWEST_COUNTED, _MOST_COUNTED = 20, 500  # Samples.
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
@@ -42,15 +37,13 @@ class LocalExecutor:
         self._held_stops = 0
         self._locks: dict[int, threading.Lock] = {}
         self._waiting: Counter[int] = Counter()
-        # What tasks tend to overrun by. It is kept back, or the last of many would get no time.
-        self._margin = 0.0
-        self._paces = defaultdict[str, float](lambda: 1.0)  # By problem, over the tasks' guesses.
+        self._pacer = Pacer()
 
     def size_up(self, seconds: float) -> None:
         """The pool is the same for any request."""
 
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
-        self._waiting = Counter(task.index for task in tasks)
+        self._waiting, self._pacer = Counter(task.index for task in tasks), Pacer()
         for task in tasks:
             self._locks.setdefault(task.index, threading.Lock())
             stops = self._held_stops + task.problem.size(task.instance)
@@ -108,29 +101,21 @@ class LocalExecutor:
 
     def _run(self, task: Task) -> Outcome:
         started = time.monotonic()
-        return self._conclude(
-            task, self._spend(task, self._prepare(task, started), started), started
-        )
+        outcome = self._spend(task, self._prepare(task, started), started)
+        return self._conclude(task, outcome, started)
 
     def _conclude(self, task: Task, outcome: Outcome, started: float) -> Outcome:
         outcome = verified(task, outcome)
         if board := self._ticket.board:
             board.post(task.index, outcome)
-        if task.deadline is not None and task.time_share < _LENDABLE:
-            slot = task.time_share * (task.deadline - started)
-            over = min(time.monotonic() - started - slot, slot)
-            self._margin = max(self._margin + _MARGIN_GAIN * over, 0.0)
+        self._pacer.learn(task, outcome, started)
         return outcome
-
-    def _seconds(self, task: Task, started: float) -> float:
-        seconds = task.seconds(started)
-        return max(seconds - self._margin, seconds / 2)
 
     def _prepare(self, task: Task, started: float, on_cpu: bool = True) -> Any | None:
         with self._locks[task.index]:  # Chains of one instance wait for the first to prepare it.
             prepared = self._prepared.get(task.index) if task.work.samples else None
             if prepared is None and task.work.samples and not self._ticket.is_stopped:
-                left = started + self._seconds(task, started) - time.monotonic()
+                left = started + self._pacer.seconds(task, started) - time.monotonic()
                 encoder = self._encoders[task.instance.problem]
                 prepared = task.problem.prepare(task.instance, encoder, left, on_cpu)
                 self._prepared[task.index] = prepared
@@ -142,27 +127,5 @@ class LocalExecutor:
     def _spend(self, task: Task, prepared: Any | None, started: float) -> Outcome:
         if prepared is None:
             return Outcome(task.start or task.problem.construct(task.instance))
-        if task.deadline is None:
-            return task.problem.spend(prepared, task.start, task.work, self._ticket)
-        kind, guess = task.instance.problem, task.work.seconds_per_sample
-        work = self._timed(task, started, guess * self._paces[kind])
-        outcome = task.problem.spend(prepared, task.start, work, self._ticket)
-        if (samples := outcome.rollouts + outcome.search_samples) >= _FEWEST_COUNTED:
-            pace = min(outcome.seconds / samples / guess, 2 * self._paces[kind])
-            self._paces[kind] += _PACE_GAIN * (pace - self._paces[kind])
-        return outcome
-
-    def _timed(self, task: Task, started: float, per_sample: float) -> Work:
-        """A short search does better by a count of samples than against the clock. So a task that
-        can borrow time gets the count that should fit, and the clock only as a backstop."""
-        assert task.deadline is not None
-        seconds, now, share = self._seconds(task, started), time.monotonic(), task.time_share
-        lendable = max(_LENDABLE - share, min(share, _OF_LATER_TASKS * (1 - share)))
-        grace = lendable * max(task.deadline - now, 0)
-        held_up = min(max(now - started - task.problem.seconds_to_prepare(task.instance), 0), grace)
-        stop_at, grace = started + seconds + held_up, grace - held_up
-        count = int((stop_at - now) / per_sample)
-        if _FEWEST_COUNTED <= count <= _MOST_COUNTED and grace > (stop_at - now) / 2:
-            samples = min(count, task.work.samples)
-            return replace(task.work, samples=samples, stop_at=stop_at + grace)
-        return replace(task.work, stop_at=stop_at, grace=grace)
+        work = self._pacer.work(task, started)
+        return task.problem.spend(prepared, task.start, work, self._ticket)

@@ -8,8 +8,10 @@ import numpy as np
 
 from apportion.messages import Allocation, Method, Request, sample_budget
 from apportion.places import Floats
+from apportion_models.catalogue import PROBLEMS
 from apportion_models.kernels.jit import Array
 from apportion_models.ledger import Ledger
+from apportion_models.terrain import Valid
 from apportion_server.job import Job
 
 _SECONDS_PER_TASK = 2e-4
@@ -70,6 +72,11 @@ class Purse:
         return replace(self, samples=samples, deadline=deadline, **some)
 
     @property
+    def problems(self) -> list[str]:
+        """In the order of the kinds."""
+        return [problem for problem, _ in self.used_paces]
+
+    @property
     def prices(self) -> Floats:
         return self.per_sample if self.is_time else np.ones(len(self.stops))
 
@@ -105,6 +112,15 @@ class Purse:
         self.per_sample = self.per_sample * (new / old)[self.kinds]
         self.used_paces = dict(zip(self.used_paces, new.tolist(), strict=True))
         self.paces.update(self.used_paces)
+
+
+def seconds_to_solve(batch: Sequence[Valid], request: Request) -> float:
+    """An estimate for one core and an even split, with no time limit."""
+    each, pairs = sample_budget(request) / len(batch), ((PROBLEMS[i.problem], i) for i in batch)
+    return sum(
+        problem.seconds_to_prepare(one) + each * problem.seconds_to_sample(one, request.method)
+        for problem, one in pairs
+    )
 
 
 def _estimates(job: Job, request: Request) -> tuple[float, float, float, float]:

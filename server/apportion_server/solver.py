@@ -20,6 +20,7 @@ from apportion.solving import Solving
 from apportion_models.bundle import Encoder, load_bundles
 from apportion_models.gain import GainPredictor
 from apportion_models.gpu.device import DEVICES, DeviceError, find_gpu
+from apportion_models.kernels.curve import CURVED_STOPS
 from apportion_models.kernels.exact import EXACT_STOPS
 from apportion_server import engine, gain
 from apportion_server.board import Board
@@ -184,7 +185,8 @@ class Solver(Solving):
             Knapsack(points[:, 0], points[:, 1], 10),
         ]
         even = Request(batch, allocation=Allocation.EVEN)  # So that no predictor can skip a kernel.
-        for request in (even, Request(batch, time_limit=1e-9)):
+        large = Tsp(rng.random((CURVED_STOPS + 1, 2)))
+        for request in (even, Request([*batch, large], time_limit=1e-9)):
             self._run(models, request, Ticket())
 
 

@@ -31,8 +31,7 @@ def spend(jobs: Sequence[Job], request: Request, setting: Setting, deadline: flo
     if request.allocation == Allocation.EVEN or len(jobs) == 1:
         Campaign(jobs, request, setting, purse).follow(Even())
         return
-    names = dict.fromkeys(job.instance.problem for job in jobs)
-    predictors = [setting.predictors[name] for name in names]
+    predictors = [setting.predictors[name] for name in purse.problems]
     weights = np.array([job.instance.weight for job in jobs])
     forecaster = Forecaster(predictors, purse.kinds, request.method)
     rule = Learned(forecaster, weights, _even_samples(purse, request), _probes(purse))
@@ -86,7 +85,7 @@ def _spend_in_cohorts(
         setting.executor.forget()
         gains[rows] += rule.gains
         if not purse.is_time:
-            spare = part.samples - sum(job.rollouts + job.search_samples for job in some)
+            spare = part.samples - sum(job.samples for job in some)
     return gains
 
 

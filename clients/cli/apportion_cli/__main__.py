@@ -1,3 +1,6 @@
+import atexit
+import gc
+
 import click
 
 from apportion_cli.audit import audit
@@ -6,6 +9,8 @@ from apportion_cli.serve import serve
 from apportion_cli.solve import solve
 from apportion_cli.train import train
 
+_GC_THRESHOLDS = (50_000, 20, 100)  # Numba and a large batch make millions of objects that last.
+
 
 @click.group(
     commands=[solve, serve, audit, train, list_models], context_settings={"show_default": True}
@@ -13,6 +18,8 @@ from apportion_cli.train import train
 @click.version_option(package_name="apportion")
 def main() -> None:
     """Solve a batch of routing instances under one budget."""
+    gc.set_threshold(*_GC_THRESHOLDS)
+    atexit.register(gc.freeze)  # Or Python would walk them all several times, only to exit.
 
 
 if __name__ == "__main__":

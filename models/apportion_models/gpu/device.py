@@ -1,6 +1,9 @@
 """Finds out whether a GPU can be used."""
 
+import ctypes
 from importlib.util import find_spec
+
+from numba import config
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -14,6 +17,10 @@ def find_gpu() -> str:
     if find_spec("numba_cuda") is None:
         raise DeviceError("numba-cuda is not installed; install the `gpu` extra")
     try:
+        if not config.ENABLE_CUDASIM:  # type: ignore[attr-defined]
+            ctypes.CDLL(
+                "libcuda.so.1"
+            )  # numba-cuda takes half a second to find that there is none.
         from apportion_models.kernels import cuda
 
         return cuda.device_name()

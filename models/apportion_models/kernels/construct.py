@@ -3,14 +3,14 @@
 import numpy as np
 
 from apportion_models.kernels.appraisal import appraised
-from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
-from apportion_models.kernels.metric import MATRIX, Metric, distance
+from apportion_models.kernels.curve import CURVED_STOPS, curve_keys
+from apportion_models.kernels.jit import Array, Real, kernel, portable
+from apportion_models.kernels.metric import MATRIX, Metric, distance, distances
 from apportion_models.kernels.rules import QUOTA, Rules, allows, carry, has_enough, set_out
 from apportion_models.kernels.sketch import draw_sketch
 
 FROM_DEPOT = np.zeros(1, np.uint32)
 _WINDOW = 128
-_CURVE_BITS = 12
 
 
 def window_for(metric: Metric, n: int) -> int:
@@ -19,30 +19,20 @@ def window_for(metric: Metric, n: int) -> int:
 
 
 @kernel
-def _curve_order(sketch: Array) -> Array:
-    """The stops along a Hilbert curve, on which near stops are mostly near in order."""
-    side = 1 << _CURVE_BITS
-    low = sketch.min()
-    cells = (side - 1) / (sketch.max() - low + 1e-6)
-    keys = np.zeros(len(sketch), np.int64)
-    for i in range(len(sketch)):
-        x, y = whole((sketch[i, 0] - low) * cells), whole((sketch[i, 1] - low) * cells)
-        for bit in range(_CURVE_BITS - 1, -1, -1):
-            right, up = x >> bit & 1, y >> bit & 1
-            keys[i] = 4 * keys[i] + (3 * right ^ up)
-            if not up:
-                x, y = (side - 1 - y, side - 1 - x) if right else (y, x)
-    return np.argsort(keys)
-
-
-@kernel
 def _waiting_stops(metric: Metric, n: int, beginning: Array, window: int) -> Array:
     """The stops that are not in `beginning`, along the curve from where it ends."""
-    curve = np.arange(n) if n <= window else _curve_order(draw_sketch(metric, n))
+    curve = np.arange(n)
+    if window < n <= CURVED_STOPS:
+        curve = np.argsort(curve_keys(draw_sketch(metric, n)))
     used, waiting, count, first = np.zeros(n, np.bool_), np.empty(n, np.uint32), 0, 0
     for stop in beginning:
         used[stop] = True
-    while curve[first] != beginning[-1]:
+    last = beginning[-1]
+    if last == 0 and n > CURVED_STOPS:  # The depot's number is not its place on the curve.
+        last = np.uint32(
+            1 + np.argmin(distances(metric, np.zeros(n - 1, np.int64), np.arange(1, n)))
+        )
+    while curve[first] != last:
         first += 1
     for place in range(n):
         stop = waiting[count] = curve[(first + place) % n]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.kernels.curve import CURVED_STOPS
 from apportion_models.kernels.jit import Array, Real, portable, whole
-from apportion_models.kernels.metric import Metric, distance
+from apportion_models.kernels.metric import ITEMS, MATRIX, Metric, distance
 from apportion_models.kernels.neighbours import Graph, K, W, insert_sorted
 from apportion_models.kernels.one_tree import Ascent
 from apportion_models.kernels.rules import (
@@ -158,27 +159,45 @@ def list_candidates(terrain: Terrain, trail: Trail, walk: Walk) -> int:
 
 @portable
 def _list_distant(terrain: Terrain, trail: Trail, walk: Walk) -> int:
-    """The nearest feasible stops among the neighbours' neighbours, or else anywhere."""
-    neighbours, left, count = terrain.graph.neighbours, len(trail.order) - walk.visited, 0
-    nearby = _LONGEST_SCAN if left > _LONGEST_SCAN else 0
-    for index in range(nearby + left):
-        if index < nearby:
+    """The nearest feasible stops among the neighbours' neighbours, or else further off."""
+    neighbours, n, count = terrain.graph.neighbours, len(trail.order), whole(0)
+    if n - walk.visited > _LONGEST_SCAN:
+        for index in range(W * W):
             j = neighbours[neighbours[walk.stop, index // W], index % W]
-            if trail.unvisited[j] == _ZERO or _is_listed(trail, count, j):
-                continue
-        elif nearby and index == nearby and (count or terrain.rules.kind == FLEET):
+            if trail.unvisited[j] > _ZERO and not _is_listed(trail, count, j):
+                count = _list_if_near(terrain, trail, walk, j, count)
+        if count or terrain.rules.kind == FLEET:
+            return count
+        if n > CURVED_STOPS and terrain.metric.kind != MATRIX and terrain.metric.kind != ITEMS:
+            return _list_along_curve(terrain, trail, walk)
+    for place in range(walk.visited, n):
+        count = _list_if_near(terrain, trail, walk, trail.order[place], count)
+        if count > _ENOUGH_CANDIDATES and trail.lengths[count - 1] == _ZERO:
             break
-        else:
-            j = trail.order[walk.visited + index - nearby]
-        leg = distance(terrain.metric, walk.stop, j)
-        full = count > _ENOUGH_CANDIDATES
-        if full and leg >= trail.lengths[count - 1]:
-            if trail.lengths[count - 1] == _ZERO:
-                break
-        elif _fits(terrain, walk, j, leg):
-            count += not full
-            trail.slots[count - 1] = FAR
-            insert_sorted(trail.candidates, trail.lengths, count - 1, j, leg)
+    return count
+
+
+@portable
+def _list_along_curve(terrain: Terrain, trail: Trail, walk: Walk) -> int:
+    """Outward by number, until enough are seen. To look at all would take quadratic time."""
+    n, here, count, seen = len(trail.order), whole(walk.stop), whole(0), 0
+    for step in range(1, max(here + 1, n - here)):
+        for j in range(here - step, here + step + 1, 2 * step):
+            if 0 <= j < n and trail.unvisited[j] > _ZERO:
+                count, seen = _list_if_near(terrain, trail, walk, np.uint32(j), count), seen + 1
+        if count and seen > _LONGEST_SCAN and here:  # The start's number says nothing of its place.
+            break
+    return count
+
+
+@portable
+def _list_if_near(terrain: Terrain, trail: Trail, walk: Walk, stop: Real, count: int) -> int:
+    """The list keeps the nearest few that fit. Returns its length."""
+    leg, full = distance(terrain.metric, walk.stop, stop), count > _ENOUGH_CANDIDATES
+    if not (full and leg >= trail.lengths[count - 1]) and _fits(terrain, walk, stop, leg):
+        count += not full
+        trail.slots[count - 1] = FAR
+        insert_sorted(trail.candidates, trail.lengths, count - 1, stop, leg)
     return count
 
 

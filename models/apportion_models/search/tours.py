@@ -10,7 +10,7 @@ import numpy as np
 
 from apportion_models.kernels.appraisal import route_length
 from apportion_models.kernels.jit import Array
-from apportion_models.kernels.search.descent import descend_rows, improve_tour
+from apportion_models.kernels.search.descent import descend_rows, improve_tour, shortest_row
 from apportion_models.kernels.search.population import BARREN, Mating, evolve, found_population
 from apportion_models.kernels.search.shortlist import Shortlist, make_shortlist
 from apportion_models.kernels.search.tour import MOVES, new_tour
@@ -74,7 +74,8 @@ class TourSearch(Search):
 
     def _looped(self, tours: list[Array]) -> Array:
         size = len(self._loop.graph.scale)
-        return np.array([to_loop(tour, size) for tour in tours], np.uint32).reshape(-1, size)
+        looped = tours if size == self.n else [to_loop(tour, size) for tour in tours]
+        return np.array(looped, np.uint32).reshape(-1, size)
 
     def _driven(self, tour: Array) -> Array:
         return tour if len(tour) == self.n else from_loop(tour)
@@ -119,8 +120,8 @@ class TourSearch(Search):
             limits = self.meter.slice(until), self.meter.moves_until(until)
             done, moves = descend_rows(metric, self._shortlist, tours, done, *limits)
             self.meter.charge(moves)
-        for tour in tours[:done]:
-            self._offer(tour)
+        if done:
+            self._offer(tours[shortest_row(metric, tours[:done])])
         return list(tours[:done])
 
     def _recombine(self, tours: list[Array]) -> None:

@@ -6,10 +6,11 @@ from google.protobuf.message import DecodeError
 
 from apportion import wire
 from apportion.instances import Malformed, Routing
-from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request, sample_budget
+from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request
 from apportion.places import Matrix
 from apportion.v1 import solver_pb2 as pb
 from apportion_models.catalogue import PROBLEMS
+from apportion_server.purse import seconds_to_solve
 from apportion_server.tasks import HELD_STOPS
 
 MAX_TOTAL_STOPS = 2_000_000
@@ -99,23 +100,15 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
 
 
 def _estimate(request: Request, workers: int) -> Load:
-    batch = [
-        (PROBLEMS[each.problem], each)
-        for each in request.instances
-        if not isinstance(each, Malformed)
-    ]
-    sizes = sorted(problem.size(each) for problem, each in batch) or [0]
-    matrices = [each.places for _, each in batch if isinstance(each, Routing)]
+    batch = [each for each in request.instances if not isinstance(each, Malformed)]
+    sizes = sorted(PROBLEMS[each.problem].size(each) for each in batch) or [0]
+    matrices = [each.places for each in batch if isinstance(each, Routing)]
     entries = sum(places.values.size for places in matrices if isinstance(places, Matrix))
     seconds, stops = _SECONDS_PER_INSTANCE * len(request.instances), sum(sizes)
     memory = _BYTES_PER_STOP * stops + _BYTES_PER_ENTRY * entries
     if request.validate_only or not batch:
         return Load(seconds, memory, stops, False)
-    samples = sample_budget(request) / len(batch)
-    seconds += sum(
-        problem.seconds_to_prepare(each) + samples * problem.seconds_to_sample(each, request.method)
-        for problem, each in batch
-    )
+    seconds += seconds_to_solve(batch, request)
     allowed = (request.time_limit or seconds * 4) * workers
     # Each worker holds an instance's search, but several may share one instance's encoding.
     search = min(_BYTES_PER_WORKED_STOP * sizes[-1], _MOST_SEARCH_BYTES)

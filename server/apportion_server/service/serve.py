@@ -27,8 +27,6 @@ _OPTIONS = (
 _NOTICE_SECONDS, _DRAIN_SECONDS, _SENDING_SECONDS = 0.3, 7.5, 1.0
 # A request takes the GIL back after each kernel, and by default would wait 5 ms each time.
 _SWITCH_SECONDS = 1e-3
-_GC_THRESHOLDS = (20_000, 20, 100)  # A large batch makes millions of objects, and no cycles.
-
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +46,6 @@ async def serve(solver: Solver, config: Config) -> None:
     loop.add_signal_handler(signal.SIGHUP, reloader.asked.set)
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # A full collection would walk all of Numba's objects, and stall every thread.
-    gc.set_threshold(*_GC_THRESHOLDS)
     await checks.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
     listening = _listen(server, config)
     await server.start()

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array, Real, kernel, portable, whole
+from apportion_models.kernels.appraisal import route_length
+from apportion_models.kernels.jit import Array, Real, brief, kernel, portable, whole
 from apportion_models.kernels.keys import below, subkey
 from apportion_models.kernels.metric import Metric, distance
 from apportion_models.kernels.search.lin_kernighan import lin_kernighan
@@ -140,3 +141,12 @@ def descend_rows(
             tours[row, place] = tour.order[place]
         row, made = row + 1, made + tour.counts[MOVES] + 1
     return row, made
+
+
+@brief
+def shortest_row(metric: Metric, tours: Array) -> int:
+    best, least = 0, np.inf
+    for row in range(len(tours)):
+        length = route_length(metric, tours[row])
+        best, least = row if length < least else best, min(length, least)
+    return best

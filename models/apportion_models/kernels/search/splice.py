@@ -103,11 +103,11 @@ def _swapped(own: Array, theirs: Array, end: int, span: tuple[int, ...], column:
 @kernel
 def splice(
     metric: Metric, rules: Rules, prices: Prices, paths: Paths, row: int, donors: Array, most: int
-) -> int:
-    """Make the best splice into a route, up to `most` times or until none gains. Counts them."""
+) -> None:
+    """Make the best splice into a route, up to `most` times or until none gains."""
     n, own = len(rules.prizes), paths.stops[row]
     place, child = np.empty(n, np.int64), np.empty(n + 1, np.uint32)
-    for made in range(most):
+    for _ in range(most):
         end, place[:] = paths.ends[row], -1
         for index in range(end):
             place[own[index]] = index
@@ -121,7 +121,7 @@ def splice(
                 if after < least:
                     least, chosen, first, last = after, donor, start, stop
         if chosen < 0:
-            return made
+            return
         size, joins = place[paths.stops[chosen, first]], place[paths.stops[chosen, last]] or end
         for index in range(size):
             child[index] = own[index]
@@ -130,4 +130,3 @@ def splice(
         for index in range(joins, end):
             child[size], size = own[index], size + 1
         store(metric, rules, paths, row, child[:size])
-    return most

@@ -1,13 +1,15 @@
 import click
 
-from benchmarks.allocation import allocation, allocation_rules, allocation_time
-from benchmarks.compare import ablate, compare
+from benchmarks.ablation import ablate
+from benchmarks.allocation import allocation, allocation_time
+from benchmarks.compare import compare
 from benchmarks.gpu import gpu_check
 from benchmarks.knapsack import knapsack
 from benchmarks.libraries import libraries, roads, rwpo
 from benchmarks.load import load
 from benchmarks.paper import paper
 from benchmarks.policy import policy
+from benchmarks.rules import allocation_rules
 from benchmarks.scale import scale
 from benchmarks.speed import speed
 from benchmarks.stochastic import stochastic

@@ -22,10 +22,8 @@ class AttentionModel(nn.Module):
         (b, n, _), device = points.shape, points.device
         keys, values, targets, as_first, as_last = self.project(self.encoder(points)).chunk(5, 2)
         keys, values = _by_head(keys), _by_head(values)
-        stop, instances = (
-            torch.randint(n, (b, rollouts), device=device),
-            torch.arange(b, device=device)[:, None],
-        )
+        stop = torch.randint(n, (b, rollouts), device=device)
+        instances = torch.arange(b, device=device)[:, None]
         context, tour = as_first[instances, stop], [stop]
         unvisited = torch.ones(b, rollouts, n, dtype=torch.bool, device=device)
         for _ in range(n - 1):

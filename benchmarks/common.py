@@ -96,7 +96,7 @@ def random_tours(count: int, stops: int, seed: int = 0) -> list[Tsp]:
     return [*map(Tsp, np.random.default_rng(seed).random((count, stops, 2)))]
 
 
-def median_seconds(action: Callable[[], object], enough: float = 0.5) -> float:
+def median_seconds(action: Callable[[], object], enough: float = 4) -> float:
     """Of five runs, or of as many as take `enough` seconds."""
     times: list[float] = []
     while len(times) < 5 and sum(times) < enough:

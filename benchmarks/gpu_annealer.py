@@ -67,10 +67,8 @@ def runs(chains: int, moves: int) -> tuple[Callable[[], None], Callable[[], None
     terrain = survey(kool_orienteering(100, 1)[0])
     route = new_route(terrain.metric, terrain.rules, np.zeros(1, np.uint32), 0)
     annealer, prices, key = new_annealer(101, 0.0), Prices(4.0, 6.0, 0.0, 0.0, 0.0), np.uint64(0)
-    plan, single = (
-        Cooling(key, moves, np.float32(0.1), np.float32(1)),
-        Prices(*np.array(prices, np.float32)),
-    )
+    plan = Cooling(key, moves, np.float32(0.1), np.float32(1))
+    single = Prices(*np.array(prices, np.float32))
     values = (
         pack([terrain]),
         single,

@@ -20,7 +20,7 @@ from benchmarks.common import (
     row,
     seed_option,
 )
-from benchmarks.compare import measure, run_apportion, run_peer
+from benchmarks.points import measure, run_apportion, run_peer
 
 # Stops, instances, and the paper's mean objective and seconds on an RTX 5060 Ti.
 _RWPO = (

@@ -18,14 +18,10 @@ from apportion.v1 import solver_pb2 as pb
 from apportion_server import Solver
 from apportion_server.service.intake import MAX_TOTAL_STOPS
 from apportion_training.generators import GENERATORS, random_batch
-from benchmarks.common import header, row
+from benchmarks.common import header, random_tours, row
 from benchmarks.processes import Server, running_cluster, running_server
 
 _SECONDS, _CALLERS = 5, 16
-
-
-def _tours(count: int, stops: int, seed: int = 0) -> list[Tsp]:
-    return [*map(Tsp, np.random.default_rng(seed).random((count, stops, 2)))]
 
 
 def _bytes(request: Request) -> bytes:
@@ -48,7 +44,7 @@ class Load:
     def __init__(self, server: Server, channel: grpc.aio.Channel) -> None:
         self._server, self._health = server, health_pb2_grpc.HealthStub(channel)
         self._solve: Callable[..., Any] = channel.unary_unary(SOLVE)
-        self._request = Request(_tours(1, 100))
+        self._request = Request(random_tours(1, 100))
         self._small = _bytes(self._request)
 
     async def limits(self) -> None:
@@ -73,8 +69,8 @@ class Load:
             _p99([await _timed(self._solve(self._small)) for _ in range(500)]),
         )
         largest: dict[str, Sequence[Tsp]] = {
-            "50,000 instances of 40 stops": _tours(50_000, MAX_TOTAL_STOPS // 50_000),
-            "10 instances of 200,000 stops": _tours(10, 200_000),
+            "50,000 instances of 40 stops": random_tours(50_000, MAX_TOTAL_STOPS // 50_000),
+            "10 instances of 200,000 stops": random_tours(10, 200_000),
             "a matrix of 4,000 stops": [Tsp(Matrix(np.random.default_rng(0).random((4000, 4000))))],
         }
         for name, batch in largest.items():
@@ -128,11 +124,9 @@ class Load:
         )
 
     async def overload(self) -> None:
-        message, refusals, answers = _bytes(Request(_tours(10, 100))), [], []
-        peak, expected = (
-            await self._closed_loop(message),
-            pb.SolveResponse.FromString(await self._solve(message)).results,
-        )
+        message, refusals, answers = _bytes(Request(random_tours(10, 100))), [], []
+        peak = await self._closed_loop(message)
+        expected = pb.SolveResponse.FromString(await self._solve(message)).results
 
         async def call() -> None:
             started = time.perf_counter()
@@ -162,7 +156,7 @@ class Load:
         )
 
     async def abandoned(self) -> None:
-        endless = _bytes(Request(_tours(4, 1000), 10**9))
+        endless = _bytes(Request(random_tours(4, 1000), 10**9))
         for _ in range(50):
             calls = [self._solve(endless) for _ in range(20)]
             await asyncio.sleep(0.03)
@@ -196,7 +190,7 @@ class Load:
 
 
 def _cluster() -> None:
-    seconds, batch = [], _tours(200, 200)
+    seconds, batch = [], random_tours(200, 200)
     for workers in (1, 2):
         with running_cluster(workers) as (address, _), Solver(cluster=address) as solver:
             seconds.append(solver.solve(batch, sample_budget=1000 * len(batch)).elapsed)

@@ -125,10 +125,8 @@ def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, flo
             params=pyvrp.SolveParams(penalty=penalty),
             initial_solution=start,
         ).best
-    elapsed, driven = (
-        time.perf_counter() - started,
-        [r for r in best.routes() if not r.vehicle_type()],
-    )
+    elapsed = time.perf_counter() - started
+    driven = [r for r in best.routes() if not r.vehicle_type()]
     routes = [[0, *(visit.idx + 1 for visit in route if visit.is_client()), 0] for route in driven]
     return routes or [[0, 0]], elapsed
 
@@ -155,10 +153,8 @@ def _ortools_model(instance: Routing) -> tuple[Any, Any, int]:
 
 
 def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
-    (model, manager, first), settings = (
-        _ortools_model(instance),
-        pywrapcp.DefaultRoutingSearchParameters(),
-    )
+    (model, manager, first) = _ortools_model(instance)
+    settings = pywrapcp.DefaultRoutingSearchParameters()
     settings.first_solution_strategy = first
     settings.local_search_metaheuristic = (
         routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH

@@ -56,7 +56,7 @@ def _call(solver: Solving, process: int, batch: Sequence[Valid], method: Method)
             assert result.status == Status.SOLVED, result.message
 
     Path(f"/proc/{process}/clear_refs").write_text("5")  # Resets the peak.
-    return Cost(median_seconds(solve), _peak(process))
+    return Cost(median_seconds(solve, 0.5), _peak(process))
 
 
 def _command(folder: Path, batch: Sequence[Valid], method: Method) -> Cost:

@@ -3,37 +3,21 @@
 import resource
 import subprocess
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 
 import click
-import numpy as np
 
-from apportion import Allocation, Method, Tsp, wire
+from apportion import Allocation, Method, wire
 from apportion.instances import Routing
 from apportion.messages import Request
 from apportion.v1 import solver_pb2 as pb
 from apportion.wire_response import encode_response
 from apportion_server import Solver
-from benchmarks.common import header, kool_orienteering, row
+from benchmarks.common import header, kool_orienteering, median_seconds, random_tours, row
 
 
-def _seconds(action: Callable[[], object]) -> float:
-    """The median of three."""
-    times = []
-    for _ in range(3):
-        started = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - started)
-    return sorted(times)[1]
-
-
-def _tours(count: int, n: int) -> list[Routing]:
-    return [*map(Tsp, np.random.default_rng(n).random((count, n, 2)))]
-
-
-def _plain(batch: list[Routing], rollouts: int) -> Request:
+def _plain(batch: Sequence[Routing], rollouts: int) -> Request:
     return Request(batch, rollouts * len(batch), method=Method.POLICY, allocation=Allocation.EVEN)
 
 
@@ -48,20 +32,25 @@ def speed() -> None:
     header("Measure", "Result")
     with Solver(workers=1, device="cpu") as one, Solver(workers=2, device="cpu") as two:
         for cores, solver in (("one core", one), ("two cores", two)):
-            rate = 100_000 / _seconds(partial(solver.run, _plain(_tours(50, 100), 2000)))
+            rate = 100_000 / median_seconds(
+                partial(solver.run, _plain(random_tours(50, 100), 2000))
+            )
             row(f"TSP100 rollouts a second, {cores}", f"{rate:,.0f}")
         for n in (100, 1000, 10_000):
             rollouts = 4_000_000 // n
-            seconds = _seconds(partial(one.run, _plain(_tours(1, n), rollouts + 1)))
-            seconds -= _seconds(partial(one.run, _plain(_tours(1, n), 1)))
+            seconds = median_seconds(partial(one.run, _plain(random_tours(1, n), rollouts + 1)))
+            seconds -= median_seconds(partial(one.run, _plain(random_tours(1, n), 1)))
             row(f"Rollout time per stop, {n:,} stops", f"{1e9 * seconds / rollouts / n:.0f} ns")
         row(
             "Peak memory so far", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
         )
-        for name, batch in (("TSP100", _tours(1000, 100)), ("OP100", kool_orienteering(100, 1000))):
+        for name, batch in (
+            ("TSP100", random_tours(1000, 100)),
+            ("OP100", kool_orienteering(100, 1000)),
+        ):
             serialised = wire.encode_request(_plain(batch, 1)).SerializeToString()
-            milliseconds = _seconds(partial(_from_bytes_to_bytes, one, serialised))
+            milliseconds = median_seconds(partial(_from_bytes_to_bytes, one, serialised))
             row(f"{name} from bytes to bytes, with one rollout", f"{milliseconds:.2f} ms")
     command = [sys.executable, "-m", "apportion_cli", "solve", "examples/villages.tsp"]
-    seconds = _seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    seconds = median_seconds(partial(subprocess.run, command, check=True, capture_output=True))
     row("`apportion solve` of 300 stops, start to exit", f"{seconds:.1f} s")

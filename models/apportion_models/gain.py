@@ -44,10 +44,8 @@ def describe(ledger: Ledger, method: Method) -> Array:
 def predictor_input(described: Array, samples: Floats) -> Array:
     """A row for each entry of `samples` [n, points]."""
     rows = np.empty((*samples.shape, len(FEATURES)), np.float32)
-    rows[..., :-1], rows[..., -1] = (
-        described[:, None],
-        np.log(samples.clip(_FEWEST_SAMPLES, MOST_SAMPLES)),
-    )
+    rows[..., :-1] = described[:, None]
+    rows[..., -1] = np.log(samples.clip(_FEWEST_SAMPLES, MOST_SAMPLES))
     return rows.reshape(-1, len(FEATURES))
 
 

@@ -107,10 +107,8 @@ def _prize_collecting(instance: PrizeCollecting, layout: Layout) -> tuple[Metric
     n, penalties = len(layout.stops), instance.penalties[layout.stops]
     penalties[0] = 0.0
     metric, reach = measure_places(instance.places, layout, other_costs=penalties.sum())
-    penalties, loads = (
-        np.minimum(penalties, _MOST_PENALTY * reach),
-        _with_end(instance.prizes, layout),
-    )
+    penalties = np.minimum(penalties, _MOST_PENALTY * reach)
+    loads = _with_end(instance.prizes, layout)
     rules = no_rules(n)
     if isinstance(instance, StochasticPrizeCollecting):
         loads[0] = instance.collected_prize
@@ -132,11 +130,9 @@ def _prize_collecting(instance: PrizeCollecting, layout: Layout) -> tuple[Metric
 
 @_measure.register
 def _vehicle_routing(instance: VehicleRouting, layout: Layout) -> tuple[Metric, Rules]:
-    n, times, loads = (
-        len(layout.stops),
-        _timetable(instance, layout),
-        instance.demands[layout.stops],
-    )
+    n = len(layout.stops)
+    times = _timetable(instance, layout)
+    loads = instance.demands[layout.stops]
     max_length = math.inf if instance.max_length is None else instance.max_length
     useful = _padded(min(max_length, times[0, CLOSES]) if len(times) else max_length)
     if max_length == math.inf and not len(times):

@@ -179,10 +179,8 @@ def _verify_plan(
 ) -> Answer:
     """Index k stands for leaving the plan after k of its stops."""
     plan = stops[: len(stops) - (not instance.open)]
-    prizes, quota = (
-        np.append(instance.collected_prize, instance.prizes[plan[1:]]),
-        instance.min_prize,
-    )
+    prizes = np.append(instance.collected_prize, instance.prizes[plan[1:]])
+    quota = instance.min_prize
     surplus = prizes.cumsum() - quota
     deviation = np.sqrt(np.append(0, instance.prize_deviations[plan[1:]] ** 2).cumsum())
     as_expected = surplus >= (-_TOLERANCE * quota if (np.append(prizes, quota) % 1).any() else 0)

@@ -96,11 +96,9 @@ class GpuExecutor(LocalExecutor):
         entry = Entry(task, prepared)
         if prepared is None or not prepared.learned or not fits_float32(prepared.terrain):
             return entry
-        kind, work, n = (
-            _chain_type(task),
-            task.work,
-            len(prepared.terrain.graph.scale),
-        )
+        kind = _chain_type(task)
+        work = task.work
+        n = len(prepared.terrain.graph.scale)
         samples = work.samples
         if work.method == Method.SEARCH:
             affordable = task.seconds(time.monotonic()) / (SECONDS_PER_SAMPLED_STOP * n)

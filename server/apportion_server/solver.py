@@ -73,10 +73,8 @@ class Solver(Solving):
         if cluster and device == "cuda":
             raise DeviceError("a cluster's workers use their CPUs")
         self.folder, self._wanted = None if models is None else Path(models), device
-        self._pool, self._turns = (
-            ThreadPoolExecutor(_MOST_THREADS, "apportion"),
-            Turns(self.workers),
-        )
+        self._pool = ThreadPoolExecutor(_MOST_THREADS, "apportion")
+        self._turns = Turns(self.workers)
         self._paces: Paces = {}
         self._cluster: Cluster | None = None
         if cluster:

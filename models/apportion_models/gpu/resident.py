@@ -73,10 +73,8 @@ class Resident:
             cuda.wait()
             if not goes_on():
                 break
-        costs, drawn = (
-            self.out.costs.copy_to_host(),
-            np.minimum(counts * (group + 1) // groups, counts),
-        )
+        costs = self.out.costs.copy_to_host()
+        drawn = np.minimum(counts * (group + 1) // groups, counts)
         self._starts = starts
         return [costs[start : start + count] for start, count in zip(starts, drawn, strict=False)]
 

@@ -90,10 +90,8 @@ class FleetSearch(Search):
         while (now := meter.progress) < until:
             heat = first * (_LAST_HEAT / first) ** ((now - began) / (until - began))
             factor = (_LAST_HEAT / heat) ** (1 / meter.moves_until(until))
-            cooling, steering = (
-                Cooling(self.new_key(), meter.slice(until), unit * heat, factor),
-                (lap, up, _DOWN),
-            )
+            cooling = Cooling(self.new_key(), meter.slice(until), unit * heat, factor)
+            steering = (lap, up, _DOWN)
             anneal_fleet(
                 self.terrain, usual, strictness, style, cooling, route, annealer, *steering
             )

@@ -33,17 +33,13 @@ def audit(
     workload: Workload, train: Workload | None, terms: Terms, forecaster: Forecaster | None = None
 ) -> dict[str, Any]:
     """Without a `forecaster`, the default rule is fitted as the paper's is."""
-    fitted, rng = (
-        Fitted.of(workload, train, terms.samples, terms.seed),
-        np.random.default_rng(terms.seed),
-    )
+    fitted = Fitted.of(workload, train, terms.samples, terms.seed)
+    rng = np.random.default_rng(terms.seed)
     gaps = workload.gaps(workload.costs)
     results = _charged(workload, fitted, forecaster or fitted.forecaster(terms.seed), terms)
     results["signal_free"] = headroom.signal_free(gaps, terms.samples)
-    curve, mean_gaps = (
-        headroom.curves_of(gaps, terms.samples).mean(axis=0),
-        headroom.mean_gaps(gaps),
-    )
+    curve = headroom.curves_of(gaps, terms.samples).mean(axis=0)
+    mean_gaps = headroom.mean_gaps(gaps)
     luck = headroom.null(gaps, terms.samples, rng)
     usual = mean_gaps[:0] if workload.shifted is None else mean_gaps[~workload.shifted]
     return {

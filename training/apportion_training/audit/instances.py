@@ -92,10 +92,8 @@ def _sample(
 
 def _served(solver: Solver, batch: Sequence[Instance], terms: Terms) -> dict[str, Any]:
     """The engine's own gain, as a share of the objective, over seeds."""
-    budget, seeds = (
-        terms.samples * len(batch),
-        np.random.default_rng(terms.seed).integers(2**62, size=_SEEDS),
-    )
+    budget = terms.samples * len(batch)
+    seeds = np.random.default_rng(terms.seed).integers(2**62, size=_SEEDS)
     gains = [
         solver.solve(batch, sample_budget=budget, seed=seed, audit=True).gain for seed in seeds
     ]

@@ -26,10 +26,8 @@ def read_matrix(table: Table, limits: Limits) -> Tsp:
     headings = table.header.cells[1:]
     values, labels = np.empty((len(headings), len(headings))), [table.header] * len(headings)
     for stop, row in _placed_rows(table):
-        values[stop], labels[stop] = (
-            _distances(numbers, headings, row),
-            Row(row.line, row.cells[:1]),
-        )
+        values[stop] = _distances(numbers, headings, row)
+        labels[stop] = Row(row.line, row.cells[:1])
     names = [label.cells[0] for label in labels]
     if (empty := np.isnan(values)).any():
         above = ~np.tri(len(names), dtype=bool)

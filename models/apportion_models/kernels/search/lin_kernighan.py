@@ -103,10 +103,8 @@ def _best_step(
                 tour.counts[MOVES] += moves
                 return whole(_TWO_OPT), t3, t4, t3, t4, gain2
             for second in range(shortlist.stops.shape[1]):
-                t5, gain3 = (
-                    whole(shortlist.stops[t4, second]),
-                    gain2 - shortlist.weights[t4, second],
-                )
+                t5 = whole(shortlist.stops[t4, second])
+                gain3 = gain2 - shortlist.weights[t4, second]
                 if gain3 <= shortlist.least_gain:
                     break
                 place5, moves = _place(tour, trials, t5), moves + 1

@@ -17,6 +17,10 @@ _FEWEST_FOR_ROUNDS = (40, 60)
 """The mean samples from which a probe pays, and then a round between it and the last."""
 _PROBE_SHARE, _FEWEST_PROBE_SAMPLES, MOST_PROBE_SAMPLES = 0.1, 6, 32
 _MIDDLE_SHARE = 0.35  # Of the best split, as it looks after the probe.
+# If the probe would move less of the budget than this, it has shown little but noise. To follow
+# that through two more rounds, each of which interrupts a search, loses to an even split.
+_ALIKE = 0.1
+_STANDS_OUT = 2.5  # Times an even share. Such an instance gets its plan among like ones too.
 _FEWEST_ROUND_SAMPLES = 5  # An instance that is planned fewer looks solved, and gets none.
 _FEWEST_SAMPLES = 4  # Below this, curves are steep and were never traced, so the split is even.
 _MOST_SHARES = 16  # Even shares of what is left that one instance can get.
@@ -62,11 +66,12 @@ class Learned:
     ) -> None:
         self.forecaster, self.weights, self.probes = forecaster, weights, probes
         self._log_weights = np.log(weights / weights.max()).clip(-50)[:, None]
-        self._target, self.gains = baseline, np.zeros(len(weights))
+        self._baseline = self._target = baseline
+        self.gains, self._are_alike = np.zeros(len(weights)), False
 
     def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
         more = self.revise(ledger, prices, left)
-        if ledger.rounds >= self.probes:
+        if ledger.rounds >= self.probes or self._are_alike:
             worthwhile = more >= _FEWEST_ROUND_SAMPLES
             return Round(more * worthwhile if ledger.rounds and worthwhile.any() else more)
         if not ledger.rounds:
@@ -84,12 +89,22 @@ class Learned:
         logs = self.forecaster.log_rates(ledger, samples) - np.log(samples)
         wanted = _hedged(logs, samples, np.isnan(ledger.best) & (spent > 0)) + self._log_weights
         target = Curves.concave(samples, wanted).split(prices, left - (low - spent) @ prices)
-        # The earlier plan, as it would go on with what is really left.
-        earlier = np.maximum(self._target - spent, 0)
-        earlier *= left / (earlier @ prices or 1)
+        if ledger.rounds == 1:
+            more, even = target - spent, _scaled(self._baseline - spent, prices, left)
+            self._are_alike = bool(np.abs(more - even) @ prices / 2 < _ALIKE * left)
+            if self._are_alike:
+                kept = more * (more > _STANDS_OUT * even)
+                target = spent + kept + _scaled(even * (kept == 0), prices, left - kept @ prices)
+        earlier = _scaled(self._target - spent, prices, left)
         gains = Curves(samples, logs).gain(spent + earlier, target)
         self._target, self.gains = target, self.gains + gains * self.forecaster.calibration
         return np.asarray(target - spent)
+
+
+def _scaled(more: Floats, prices: Floats, left: float) -> Floats:
+    """A plan as it would go on with what is really left."""
+    more = np.maximum(more, 0)
+    return np.asarray(more * (left / (more @ prices or 1)))
 
 
 def _hedged(log_slopes: Floats, samples: Floats, unsolved: Array) -> Floats:

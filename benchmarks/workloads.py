@@ -10,7 +10,7 @@ from apportion.places import Floats
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.terrain import Valid
 from apportion_server import Solver
-from apportion_training import generators
+from apportion_training import generators, maps
 
 Batch = Sequence[Valid]
 SIZE, _REFERENCE_SAMPLES = 64, 1500
@@ -24,12 +24,12 @@ def _orienteering(points: Floats) -> Orienteering:
 
 
 def _sizes(rng: Generator) -> list[int]:
-    return [round(generators.log_uniform(rng, 20, 500)) for _ in range(SIZE)]
+    return [round(maps.log_uniform(rng, 20, 500)) for _ in range(SIZE)]
 
 
 def mixed(rng: Generator) -> Batch:
     """A quarter each: TSP and orienteering, on uniform and on clustered points."""
-    kinds, layouts = (Tsp, _orienteering), (generators.uniform, generators.clusters)
+    kinds, layouts = (Tsp, _orienteering), (maps.uniform, maps.clusters)
     return [kinds[i % 2](layouts[i // 2 % 2](rng, n)) for i, n in enumerate(_sizes(rng))]
 
 

@@ -9,9 +9,8 @@ from apportion_server.allocator import Counts, whole_shares
 
 _LANES = 8  # Without a time limit, chains may not depend on the real number of workers.
 _FEWEST_CHAIN_SAMPLES = 200
-_SLIVER = (
-    0.15  # A piece below this share of its instance's time, or of a lane, is not worth a chain.
-)
+# A piece below this share of its instance's time, or of a lane, is not worth a chain.
+_SLIVER = 0.15
 
 
 @dataclass(frozen=True)

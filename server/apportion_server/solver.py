@@ -1,7 +1,6 @@
 """The embedded solver."""
 
 import logging
-import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
@@ -10,19 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from loky import cpu_count
 
-from apportion.instances import Instance, Knapsack, Orienteering, Tsp, VehicleRouting
-from apportion.messages import Allocation, Method, Request, Response
-from apportion.places import Matrix
+from apportion.messages import Request, Response
 from apportion.solving import Solving
 from apportion_models.bundle import Encoder, load_bundles
 from apportion_models.gain import GainPredictor
 from apportion_models.gpu.device import DEVICES, DeviceError, find_gpu
-from apportion_models.kernels.curve import CURVED_STOPS
-from apportion_models.kernels.exact import EXACT_STOPS
-from apportion_server import engine, gain
+from apportion_server import engine, gain, warm_up
 from apportion_server.board import Board
 from apportion_server.campaign import Setting
 from apportion_server.local import LocalExecutor
@@ -93,7 +87,8 @@ class Solver(Solving):
         encoders = {name: bundle.encoder for name, bundle in bundles.items()}
         local = partial(LocalExecutor, self._pool, self.workers, encoders)
         models = _Models({name: bundle.predictor for name, bundle in bundles.items()}, local)
-        self._warm_up(models)
+        for request in warm_up.on_cpu():
+            self._run(models, request, Ticket())
         if self._cluster:
             models = replace(models, executor=self._cluster.executors(bundles, local))
         elif self._wanted != "cpu":
@@ -113,9 +108,8 @@ class Solver(Solving):
         try:  # A first request compiles the kernels, and shows that they run.
             sampler = Sampler(encoders)
             kind = partial(GpuExecutor, self._pool, self.workers, encoders, sampler=sampler)
-            points = np.random.default_rng(0).random((EXACT_STOPS + 1, 2))
-            request = Request([Tsp(points)], 2, method=Method.TILTED)
-            self._run(replace(models, executor=partial(kind, insists=True)), request, Ticket())
+            trial = replace(models, executor=partial(kind, insists=True))
+            self._run(trial, warm_up.on_gpu(), Ticket())
         except Exception as error:
             raise DeviceError(f"{name} cannot run the kernels: {error}") from error
         encoder = "there too" if sampler.encodes else "on the CPU, for want of its CUDA provider"
@@ -167,25 +161,6 @@ class Solver(Solving):
         self._pool.shutdown()
         if self._cluster:
             self._cluster.close()
-
-    def _warm_up(self, models: _Models) -> None:
-        """Reach every kernel, with every type of argument that it will get."""
-        rng = np.random.default_rng(0)
-        points, roads, ones = rng.random((130, 2)), rng.random((60, 60)), np.ones(130)
-        roads[0, 1], demands = math.inf, np.arange(20.0)
-        batch: list[Instance] = [
-            Tsp(points[:4]),
-            Tsp(points),
-            Tsp(Matrix(roads)),
-            Orienteering(points, ones, 8.0, required_stops=range(14)),
-            # Nothing proves that these loads do not fit, so the search tries to pack them.
-            VehicleRouting(points[:20], 2 * demands, 95, max_vehicles=4),
-            Knapsack(points[:, 0], points[:, 1], 10),
-        ]
-        even = Request(batch, allocation=Allocation.EVEN)  # So that no predictor can skip a kernel.
-        large = Tsp(rng.random((CURVED_STOPS + 1, 2)))
-        for request in (even, Request([*batch, large], time_limit=1e-9)):
-            self._run(models, request, Ticket())
 
 
 def usable_cores() -> int:

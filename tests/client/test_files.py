@@ -2,8 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from google.protobuf import json_format
+from hypothesis import given
+from hypothesis import strategies as st
 
 from apportion import FileError, Matrix, Orienteering, Rounding, Tsp, read_instance, read_request
+from apportion.formats.request import parse_request
+from apportion.v1 import solver_pb2 as pb
 
 TOUR = """NAME : three
 TYPE : TSP
@@ -149,11 +154,36 @@ def test_files_form_one_batch_and_settings_override_a_request(write):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{\n"seed": }', "line 2: not JSON"), ('{"budget": 1}', '"budget"'), ("[]", "JSON object")],
+    [
+        ('{\n"seed": }', "line 2: not JSON"),
+        ('{"seed": 1, "seed": 2}', "'seed' more than once"),
+        ('{"budget": 1}', '"budget"'),
+        ("[]", "JSON object"),
+    ],
 )
 def test_a_bad_request_file(write, text, message):
     with pytest.raises(FileError, match=message):
         read_request([write(text, "a.json")])
+
+
+ODD = st.sampled_from(["Infinity", "-Infinity", "inf", "1.5", "1_0", True, None, [1], 10**400])
+ARRAYS = st.lists(st.floats(allow_nan=False) | st.integers(), max_size=4) | st.lists(
+    ODD, max_size=2
+)
+
+
+@given(ARRAYS, ARRAYS, st.sets(st.sampled_from(["window_ends", "windowEnds", "capacity"])))
+def test_a_requests_arrays_are_read_as_protobuf_reads_them(first, second, names):
+    fleet = {"places": {"matrix": {"values": first}}} | dict.fromkeys(names, second)
+    points = {"places": {"latLng": {"latitude": second, "longitude": first}}}
+    text = json.dumps({"instances": [{"tsp": points}, {"vehicle_routing": fleet}]})
+    try:
+        expected = json_format.Parse(text, pb.SolveRequest())
+    except json_format.ParseError:
+        with pytest.raises((json_format.ParseError, OverflowError)):
+            parse_request(json.loads(text))
+    else:
+        assert parse_request(json.loads(text)) == expected
 
 
 def test_arrays_of_the_wrong_shape_are_refused_as_they_are_built():

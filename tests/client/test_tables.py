@@ -159,3 +159,21 @@ def test_tsplib_headers_that_the_sections_imply(tmp_path):
     (tmp_path / "bare.vrp").write_text(text)
     fleet = read_instance(tmp_path / "bare.vrp")
     assert (fleet.demands.tolist(), fleet.capacity) == ([0, 4], 5)
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [",.", ";,", ";.", "\t,"])
+def test_a_matrix_with_shuffled_rows_and_missing_roads(read, delimiter, mark):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((40, 40)) < 0.02, np.inf, rng.integers(1, 9000, (40, 40)) / 8)
+    np.fill_diagonal(values, 0)
+    rows = [[f"s{i}", *(str(x).replace(".", mark) for x in values[i])] for i in rng.permutation(40)]
+    lines = map(delimiter.join, [["", *(f"s{i}" for i in range(40))], *rows])
+    assert (read("\n".join(lines))[0].places.values == values).all()
+
+
+def test_features_with_properties_of_their_own_keep_their_values(read):
+    features = [feature(f"s{i}", i, i, i) for i in range(50)]
+    for i, each in enumerate(features):
+        each["properties"] = {f"tag {i}": "x"} | each["properties"]
+    text = json.dumps({"type": "FeatureCollection", "features": features})
+    assert read(text, "a.geojson", max_length=9)[0].prizes.tolist() == [*range(50)]

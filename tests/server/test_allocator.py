@@ -126,3 +126,16 @@ def test_one_timed_instance_gets_every_lane():
 def test_a_lanes_chains_take_equal_times():
     chains = schedule.by_time(np.full(6, 100), np.ones(6), 2, 1.0)
     assert [chain.time_share for chain in chains] == pytest.approx([1 / 3, 1 / 3, 0.5, 0.5, 1, 1])
+
+
+@pytest.mark.parametrize(("odd", "stands_out"), [(0.33, False), (np.nan, True)])
+def test_like_instances_share_evenly_in_one_round_but_for_any_that_stands_out(
+    bundles, odd, stands_out
+):
+    ledger, ones = probed([odd, *np.linspace(0.27, 0.33, 499)]), np.ones(500)
+    forecaster = Forecaster([bundles["tsp"].predictor], np.zeros(500, int), Method.POLICY)
+    samples, last = Learned(forecaster, ones, 100 * ones, 2).plan(ledger, ones, 90 * 500)
+    assert last
+    assert samples.sum() == pytest.approx(90 * 500)
+    assert np.ptp(samples[1:]) == 0
+    assert (samples[0] > 2 * samples[1]) == stands_out

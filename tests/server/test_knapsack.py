@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from apportion import Knapsack, Method
-from apportion_models import knapsack
+from apportion_models import best_choice
 from tests.oracles import assert_solves
 
 VALUES = {
@@ -26,8 +26,8 @@ def optimum(weights, values, capacity):
 @pytest.mark.parametrize("rough", [False, True])
 def test_the_default_method_is_within_a_hundredth_of_a_percent(solver, monkeypatch, kind, rough):
     if rough:  # As on an instance too hard to solve exactly.
-        monkeypatch.setattr(knapsack, "_SLICE", 10)
-        monkeypatch.setattr(knapsack, "_FOR_OPTIMUM", 0)
+        monkeypatch.setattr(best_choice, "_SLICE", 10)
+        monkeypatch.setattr(best_choice, "_FOR_OPTIMUM", 0)
     for seed in range(4):
         rng = np.random.default_rng(seed)
         weights = rng.integers(1, 1000, 300)

@@ -14,78 +14,23 @@ from apportion.instances import (
     Tsp,
     VehicleRouting,
 )
-from apportion.places import Floats, Matrix, Places, Points
+from apportion.places import Floats
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.legs import leg_lengths
 from apportion_models.terrain import Valid
+from apportion_training.maps import log_uniform, random_places, random_points
 
 Source = Callable[[Generator, int], Valid]
 """Draws an instance, of the given stops if it can."""
-_MATRIX_SHARE = 0.12
-
-
-def uniform(rng: Generator, n: int) -> Floats:
-    return rng.random((n, 2))
-
-
-def clusters(rng: Generator, n: int) -> Floats:
-    centres = rng.random((rng.integers(2, 9), 2))
-    return centres[rng.integers(len(centres), size=n)] + rng.normal(
-        0, log_uniform(rng, 0.015, 0.12), (n, 2)
-    )
-
-
-def towns(rng: Generator, n: int) -> Floats:
-    """Clusters in open country, on a map that need not be square, with some shared addresses."""
-    points: Floats = np.where(rng.random((n, 1)) < rng.random(), uniform(rng, n), clusters(rng, n))
-    twins = rng.random(n) < rng.choice([0, 0, 0.3])
-    points[twins] = points[rng.integers(n, size=twins.sum())]
-    points[:, 1] *= rng.uniform(0.25, 1)
-    return points
-
-
-def streets(rng: Generator, n: int) -> Floats:
-    """Stops along the lines of a grid, or at its crossings."""
-    points, lines = uniform(rng, n), rng.integers(3, 2 * int(np.sqrt(n)) + 4)
-    if lines**2 > 1.5 * n:
-        crossings = np.column_stack(np.divmod(rng.permutation(lines**2)[:n], lines))
-        return np.asarray(crossings / lines)
-    snapped = np.arange(n), rng.integers(2, size=n) * rng.integers(2)
-    points[snapped] = np.round(points[snapped] * lines) / lines
-    return points
-
-
-_LAYOUTS = (uniform,) * 5 + (clusters,) * 3 + (towns, streets)
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _layout(rng: Generator, n: int) -> Floats:
-    return _LAYOUTS[rng.integers(len(_LAYOUTS))](rng, n)
-
-
-def _places(rng: Generator, points: Floats) -> Places:
-    """The points themselves, or roads between them: one-way detours, and some roads missing."""
-    if rng.random() > _MATRIX_SHARE:
-        return Points(points[:, 0], points[:, 1])
-    ends = [points, points + rng.normal(0, rng.choice([0, 0, 0.02, 0.1]), points.shape)]
-    x, y = (ends[0][:, None, axis] - ends[1][None, :, axis] for axis in (0, 1))
-    values = np.hypot(x, y) if rng.random() < 0.5 else 0.8 * (np.abs(x) + np.abs(y))
-    values *= 1 + rng.uniform(0, 0.6) * rng.random(values.shape)
-    if rng.random() < 0.2:
-        values[rng.random(values.shape) < 0.1] = 3.0
-    return Matrix(np.minimum(values, values.T) if rng.random() < 0.25 else values)
 
 
 def random_tsp(rng: Generator, n: int) -> Tsp:
-    return Tsp(_places(rng, _layout(rng, n)))
+    return Tsp(random_places(rng, random_points(rng, n)))
 
 
 def random_orienteering(rng: Generator, n: int) -> Orienteering:
     """Prizes of Fischetti, Salazar and Toth's three kinds: by distance, random, and equal."""
-    points = _layout(rng, n)
+    points = random_points(rng, n)
     from_depot = np.hypot(*(points - points[0]).T)
     by_distance = 1 + np.floor(99 * from_depot / (from_depot.max() or 1))
     kinds = (by_distance,) * 3 + (rng.integers(1, 101, n),) * 2 + (np.ones(n),)
@@ -93,7 +38,7 @@ def random_orienteering(rng: Generator, n: int) -> Orienteering:
     prizes[0] = 0
     full_tour = 1.9 * np.sqrt(n * points.var(axis=0).sum())
     limit = max(full_tour * rng.triangular(0.1, 0.5, 1.0), 2.2 * np.quantile(from_depot, 0.3))
-    return Orienteering(_places(rng, points), prizes, limit)
+    return Orienteering(random_places(rng, points), prizes, limit)
 
 
 def _ends(rng: Generator, n: int) -> Options:
@@ -112,13 +57,15 @@ def _quota_numbers(rng: Generator, points: Floats) -> tuple[Floats, Floats, floa
 
 
 def random_prize_collecting(rng: Generator, n: int) -> PrizeCollecting:
-    points = _layout(rng, n)
-    return PrizeCollecting(_places(rng, points), *_quota_numbers(rng, points), **_ends(rng, n))
+    points = random_points(rng, n)
+    return PrizeCollecting(
+        random_places(rng, points), *_quota_numbers(rng, points), **_ends(rng, n)
+    )
 
 
 def random_stochastic(rng: Generator, n: int) -> StochasticPrizeCollecting:
     """Most are under way, since a vehicle asks again after every stop."""
-    points = _layout(rng, n)
+    points = random_points(rng, n)
     prizes, penalties, quota = _quota_numbers(rng, points)
     here = rng.integers(1, n)
     to_here = np.hypot(*(points[1:] - points[here]).T)
@@ -127,7 +74,7 @@ def random_stochastic(rng: Generator, n: int) -> StochasticPrizeCollecting:
     behind = np.argsort(np.hypot(*(points[1:] - middle).T))[: max(count, 0)]
     visited = 1 + behind[np.argsort(-to_here[behind])]
     return StochasticPrizeCollecting(
-        _places(rng, points),
+        random_places(rng, points),
         prizes,
         penalties,
         quota,
@@ -139,13 +86,13 @@ def random_stochastic(rng: Generator, n: int) -> StochasticPrizeCollecting:
 
 def random_vehicle_routing(rng: Generator, n: int) -> VehicleRouting:
     """Routes of 3 to 30 stops. One instance in four has time windows."""
-    points = _layout(rng, n)
+    points = random_points(rng, n)
     points[0] = (points[0], points[0], points.mean(axis=0), points.min(axis=0))[rng.integers(4)]
     kinds = (rng.integers(1, 10, n),) * 3 + (rng.integers(50, 101, n), np.ones(n))
     demands = (*kinds, np.ceil(100 * rng.random(n) ** 3))[rng.integers(6)].astype(float)
     demands[0] = 0
     stops = np.exp(rng.triangular(np.log(3), np.log(10), np.log(30)))
-    capacity, places = max(round(stops * demands.mean()), demands.max()), _places(rng, points)
+    capacity, places = max(round(stops * demands.mean()), demands.max()), random_places(rng, points)
     if rng.random() > 0.25:
         ends = _ends(rng, n)
         demands[ends.get("end", 0)] = 0

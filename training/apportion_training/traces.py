@@ -15,7 +15,8 @@ from apportion_models.gain import MOST_SAMPLES, MOST_STOPS
 from apportion_models.kernels.jit import Array
 from apportion_models.ledger import Ledger
 from apportion_models.problem import Work
-from apportion_training.generators import Source, log_uniform, random_batch
+from apportion_training.generators import Source, random_batch
+from apportion_training.maps import log_uniform
 
 _SIZES, _USUAL_SIZES, _USUAL_SHARE = (13, MOST_STOPS), (13, 500), 0.7
 _FIRST_SAMPLES, _GROWTH, _LEAP, _LEAP_SHARE = (4, 32), (2, 4), (4, 40), 0.25

@@ -9,7 +9,7 @@ from apportion_cli.serve import serve
 from apportion_cli.solve import solve
 from apportion_cli.train import train
 
-_GC_THRESHOLDS = (50_000, 20, 100)  # Numba and a large batch make millions of objects that last.
+_GC_THRESHOLDS = (20_000, 20, 100)  # Numba and a large batch make millions of objects that last.
 
 
 @click.group(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from apportion_cli.report import print_rows, printable
+from apportion_cli.terminal import print_rows, printable
 
 
 def print_findings(findings: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from apportion_cli.options import CannotRun, models_option
 @click.option("--json", "as_json", is_flag=True, help="Print the whole cards as JSON.")
 def list_models(models: Path | None, as_json: bool) -> None:
     """Check and list the bundle that would be served for each problem."""
-    from apportion_cli.report import print_rows
+    from apportion_cli.terminal import print_rows
     from apportion_models.bundle import SHIPPED, BundleError, load_bundles
 
     try:

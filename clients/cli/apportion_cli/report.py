@@ -1,13 +1,7 @@
 """Prints a response, for people or for programs."""
 
-from collections.abc import Iterable, Sequence
-
 import click
 from google.protobuf import json_format
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from apportion import (
     Instance,
@@ -23,6 +17,7 @@ from apportion import (
 )
 from apportion.instances import Malformed, Routing
 from apportion.wire_response import encode_response
+from apportion_cli.terminal import print_rows, printable
 
 _MOST_ROWS, _MOST_ITINERARY = 100, 4000  # The second is in letters.
 _CUT_SHORT = {
@@ -41,20 +36,6 @@ def print_json(response: Response) -> None:
             indent=None,
         )
     )
-
-
-def print_rows(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A table with these headings. A cell is never read as markup."""
-    table = Table(
-        *(Column(name, overflow="fold") for name in words),
-        *(Column(name, justify="right", no_wrap=True) for name in numbers),
-        box=box.SIMPLE,
-    )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
 
 
 def print_table(request: Request, response: Response) -> None:
@@ -128,8 +109,3 @@ def objective(instance: Instance, result: Result) -> str:
     if isinstance(instance, Routing) and isinstance(instance.places, LatLng):
         return f"{result.objective / 1000:,.3f} km{penalties}"
     return f"{result.objective:,.10g} long{penalties}"
-
-
-def printable(text: str) -> str:
-    """A caller's text, with no way to drive the terminal."""
-    return text if text.isprintable() else repr(text)

@@ -67,7 +67,8 @@ def solve(
     """
     import apportion
     from apportion_cli.outputs import plan_outputs
-    from apportion_cli.report import print_json, print_table, printable
+    from apportion_cli.report import print_json, print_table
+    from apportion_cli.terminal import printable
     from apportion_cli.watch import watch
 
     engine, connection = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import click
 
-from apportion_cli.report import print_rows
+from apportion_cli.terminal import print_rows
 from apportion_training.comparison import Change
 from apportion_training.own import OwnInstances
 

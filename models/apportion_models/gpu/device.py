@@ -17,10 +17,9 @@ def find_gpu() -> str:
     if find_spec("numba_cuda") is None:
         raise DeviceError("numba-cuda is not installed; install the `gpu` extra")
     try:
+        # numba-cuda would take half a second to find that there is no driver.
         if not config.ENABLE_CUDASIM:  # type: ignore[attr-defined]
-            ctypes.CDLL(
-                "libcuda.so.1"
-            )  # numba-cuda takes half a second to find that there is none.
+            ctypes.CDLL("libcuda.so.1")
         from apportion_models.kernels import cuda
 
         return cuda.device_name()

@@ -16,11 +16,8 @@ from apportion_models.search.base import Search
 from apportion_models.search.race import Race
 from apportion_models.search.selections import QuotaSearch
 
-_HEDGES = (
-    0.8,
-    0.0,
-    1.6,
-)  # Standard deviations by which a route's expected prize exceeds the quota.
+# Standard deviations by which a route's expected prize exceeds the quota.
+_HEDGES = (0.8, 0.0, 1.6)
 _ROLLOUTS, _MOST_FOR_ROLLOUTS = 40, 0.3
 
 

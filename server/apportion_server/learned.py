@@ -94,7 +94,8 @@ class Learned:
             self._are_alike = bool(np.abs(more - even) @ prices / 2 < _ALIKE * left)
             if self._are_alike:
                 kept = more * (more > _STANDS_OUT * even)
-                target = spent + kept + _scaled(even * (kept == 0), prices, left - kept @ prices)
+                shared = _scaled(even * (kept == 0), prices, left - float(kept @ prices))
+                target = spent + kept + shared
         earlier = _scaled(self._target - spent, prices, left)
         gains = Curves(samples, logs).gain(spent + earlier, target)
         self._target, self.gains = target, self.gains + gains * self.forecaster.calibration

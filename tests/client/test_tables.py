@@ -177,3 +177,9 @@ def test_features_with_properties_of_their_own_keep_their_values(read):
         each["properties"] = {f"tag {i}": "x"} | each["properties"]
     text = json.dumps({"type": "FeatureCollection", "features": features})
     assert read(text, "a.geojson", max_length=9)[0].prizes.tolist() == [*range(50)]
+
+
+def test_a_matrix_with_its_labels_in_another_column(read):
+    (instance,) = read("C,from,A,B\n2,A,0,1\n4,B,3,0\n0,C,5,6")
+    assert instance.stop_ids == ("C", "A", "B")
+    assert instance.places.values.tolist() == [[0, 5, 6], [2, 0, 1], [4, 3, 0]]

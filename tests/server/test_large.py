@@ -32,9 +32,11 @@ def test_answers_and_initial_routes_are_in_the_callers_numbers(solver, problem, 
 
 def test_a_warm_start_is_searched_further(solver):
     points = np.random.default_rng(0).random((STOPS, 2))
-    (first,) = solver.solve([Tsp(points)], sample_budget=60).results
+    (first,) = solver.solve([Tsp(points)], sample_budget=20, method=Method.POLICY).results
     again = Tsp(points, initial_routes=[first.routes[0].stops])
-    assert solver.solve([again], sample_budget=5, seed=1).results[0].objective < first.objective
+    assert (
+        solver.solve([again], sample_budget=5, seed=1).results[0].objective < 0.98 * first.objective
+    )
 
 
 @pytest.mark.parametrize(

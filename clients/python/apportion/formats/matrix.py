@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -16,12 +18,33 @@ _GAPS = {"": math.nan} | dict.fromkeys(("inf", "infinity", "\u221e"), math.inf)
 
 
 def is_header(rows: Sequence[Row]) -> bool:
-    """Most of the next rows begin with one of its names."""
-    labels = {cell.casefold() for cell in rows[0].cells[1:]}
-    return len(labels & {row.cells[0].casefold() for row in rows[1:5]}) >= 2
+    return _label_column(rows) is not None
+
+
+def _label_column(rows: Sequence[Row]) -> int | None:
+    """The one in which the next rows hold the first row's names. Numbers are names only in the
+    first column."""
+    names = {cell.casefold() for cell in rows[0].cells}
+    columns = zip_longest(*(row.cells for row in rows[:5]), fillvalue="")
+    for index, (corner, *cells) in enumerate(columns):
+        labels = {cell.casefold() for cell in cells if not index or any(map(str.isalpha, cell))}
+        if len(labels & names) - (corner.casefold() in labels) >= 2:
+            return index
+    return None
+
+
+def _labels_first(table: Table) -> Table:
+    column = _label_column([table.header, *islice(table.rows(), 4)]) or 0
+
+    def moved(row: Row) -> Row:
+        cells = row.cells
+        return Row(row.line, [cells[column], *cells[:column], *cells[column + 1 :]])
+
+    return replace(table, header=moved(table.header), rows=lambda: map(moved, table.rows()))
 
 
 def read_matrix(table: Table, limits: Limits) -> Tsp:
+    table = _labels_first(table)
     numbers = Numbers(table, (row.cells[1:] for _, row in _placed_rows(table)))
     headings = table.header.cells[1:]
     values, labels = np.empty((len(headings), len(headings))), [table.header] * len(headings)

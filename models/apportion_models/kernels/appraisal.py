@@ -4,6 +4,7 @@ A sequence that breaks a constraint costs at least the ceiling, and more the wor
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -131,3 +132,22 @@ def appraised(metric: Metric, rules: Rules, stops: Array) -> tuple[Array, float]
         return stops, route_length(metric, stops)
     size, cost = appraise(metric, rules, stops, len(stops))
     return stops[:size], cost
+
+
+@brief
+def _appraise_parts(metric: Metric, rules: Rules, stops: Array, sizes: Array) -> Array:
+    """Of sequences laid end to end. `sizes` become those of their solutions."""
+    costs, first = np.empty(len(sizes)), 0
+    for part, size in enumerate(sizes):
+        solution, costs[part] = appraised(metric, rules, stops[first : first + size])
+        sizes[part], first = len(solution), first + size
+    return costs
+
+
+def appraised_all(
+    metric: Metric, rules: Rules, routes: Sequence[Array]
+) -> list[tuple[Array, float]]:
+    """In one call, since a call takes longer than a short route does."""
+    sizes = np.array([*map(len, routes)])
+    costs = _appraise_parts(metric, rules, np.concatenate(routes), sizes).tolist()
+    return [(r[:size], cost) for r, size, cost in zip(routes, sizes.tolist(), costs, strict=True)]

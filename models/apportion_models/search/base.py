@@ -3,7 +3,7 @@
 import numpy as np
 
 from apportion_models.chain import Chain
-from apportion_models.kernels.appraisal import appraised
+from apportion_models.kernels.appraisal import appraised_all
 from apportion_models.kernels.jit import Array
 
 
@@ -27,13 +27,13 @@ class Search(Chain):
             count -= len(out.costs)
         return [starts[cost] for cost in sorted(starts)]
 
-    def cost_of(self, stops: Array) -> float:
-        return appraised(self.terrain.metric, self.terrain.rules, stops)[1]
+    def costs_of(self, routes: list[Array]) -> list[float]:
+        return [cost for _, cost in appraised_all(self.terrain.metric, self.terrain.rules, routes)]
 
     def leave(self, searched: list[Array], others: list[Array]) -> None:
         """A probe's routes are its evidence, and spare the next round most of its rollouts."""
         if self.work.probe:
-            self.searched_costs = [self.cost_of(stops) for stops in searched]
+            self.searched_costs = self.costs_of(searched) if searched else []
             different = dict(zip(self.searched_costs, searched, strict=True))
             self.field = [different[cost] for cost in sorted(different) if cost != self.cost]
             self.field += others

@@ -79,7 +79,8 @@ class FleetSearch(Search):
     def _cool(self, stops: Array, until: float) -> Array:
         """Returns the best feasible solution that it met, or else its last."""
         meter, rules, route = self.meter, self.terrain.rules, self._fleet(stops)
-        annealer = new_annealer(len(route.after), self.cost_of(stops))
+        (cost,) = self.costs_of([stops])
+        annealer = new_annealer(len(route.after), cost)
         usual = Prices(1.0, 1.0, 0.0, self._price_of_load, 1.0)
         style, lap = _TIMED_STYLE if len(rules.times) else _STYLE, max(_LAP, self.n // 4)
         began, moves, strictness = meter.progress, meter.moves_until(until), np.ones(3)
@@ -100,7 +101,7 @@ class FleetSearch(Search):
                 self.show(list_stops(annealer.best_after, self.n))
         if annealer.record[RECORD_LENGTH] >= 0:
             stops = list_stops(annealer.best_after, self.n)
-        elif self.cost_of(stops) >= rules.ceiling:
+        elif cost >= rules.ceiling:
             stops = list_stops(route.after, self.n)
         self.offer_stops(stops)
         return stops

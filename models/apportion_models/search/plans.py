@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from apportion_models.kernels.appraisal import appraised
+from apportion_models.kernels.appraisal import appraised_all
 from apportion_models.kernels.construct import construct
 from apportion_models.kernels.jit import Array
 from apportion_models.progress import Prepared, RouteProgress
@@ -51,7 +51,7 @@ class PlanSearch(Search):
         deviation = math.sqrt(rules.variances[1:].mean() * wanted * rules.per_load)
         quota = min(rules.bound + hedge * deviation, float(rules.loads.sum()) * (1 - 1e-12))
         certain = rules._replace(bound=quota, variances=rules.variances[:0])
-        cut = sorted((appraised(metric, certain, stops) for stops in starts), key=lambda x: x[1])
+        cut = sorted(appraised_all(metric, certain, starts), key=lambda x: x[1])
         start = RouteProgress(*cut[0], drawn=tuple(stops for stops, _ in cut))
         prepared = Prepared(self.terrain._replace(rules=certain), self.prepared.encode)
         search = QuotaSearch(prepared, start, work, self.control)

@@ -84,7 +84,9 @@ class Race(Search):
             end = self.meter.after(share)
             count = max(_rollouts(size, samples) - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(_MOST_FOR_ROLLOUTS))
-            starts = sorted(self.elites + starts, key=self.cost_of) if self.elites else starts
+            if self.elites:
+                starts = self.elites + starts
+                starts = [starts[i] for i in np.argsort(self.costs_of(starts), kind="stable")]
             size = max(size, 2)
             paths = self._race(starts[:size] or [self.best], end)
             self.elites = [self.best]

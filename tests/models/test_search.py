@@ -137,8 +137,10 @@ def test_a_splice_lowers_the_energy_and_keeps_a_route(instance, seed):
         store(metric, rules, paths, row, np.append(stops, np.setdiff1d(required, stops)))
     for row in [*range(6)] * 3:
         before = row_energy(rules, prices, paths, row)
-        made = splice(metric, rules, prices, paths, row, rows, 1)
-        assert (row_energy(rules, prices, paths, row) < before) == bool(made)
+        route = paths.stops[row, : paths.ends[row]].tolist()
+        splice(metric, rules, prices, paths, row, rows, 1)
+        is_changed = paths.stops[row, : paths.ends[row]].tolist() != route
+        assert (row_energy(rules, prices, paths, row) < before) == is_changed
         stops = paths.stops[row, : paths.ends[row]].tolist()
         assert stops[0] == 0
         assert len(set(stops)) == len(stops)

@@ -1,26 +1,38 @@
+from importlib import import_module
+
 import click
 
-from benchmarks.ablation import ablate
-from benchmarks.allocation import allocation, allocation_time
-from benchmarks.compare import compare
-from benchmarks.gpu import gpu_check
-from benchmarks.knapsack import knapsack
-from benchmarks.libraries import libraries, roads, rwpo
-from benchmarks.load import load
-from benchmarks.paper import paper
-from benchmarks.policy import policy
-from benchmarks.rules import allocation_rules
-from benchmarks.scale import scale
-from benchmarks.speed import speed
-from benchmarks.stochastic import stochastic
-from benchmarks.study import study
-from benchmarks.training import fine_tune, from_nothing
+_MODULES = {
+    name: name
+    for name in (
+        *("compare", "libraries", "stochastic", "knapsack", "policy", "speed", "scale"),
+        *("allocation", "paper", "load", "study"),
+    )
+} | {
+    "ablate": "ablation",
+    "roads": "libraries",
+    "rwpo": "libraries",
+    "allocation-rules": "rules",
+    "allocation-time": "allocation",
+    "from-nothing": "training",
+    "fine-tune": "training",
+    "gpu-check": "gpu",
+}
 
-COMMANDS = [
-    *(compare, ablate, libraries, roads, rwpo, stochastic, knapsack, policy, speed, scale),
-    *(allocation, allocation_rules, allocation_time, paper, load),
-    *(study, from_nothing, fine_tune, gpu_check),
-]
+
+class Benchmarks(click.Group):
+    """Imports only the one that is run, since another's torch would count toward its memory."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            return None
+        module = import_module(f"benchmarks.{_MODULES[name]}")
+        command: click.Command = getattr(module, name.replace("-", "_"))
+        return command
+
 
 if __name__ == "__main__":
-    click.Group(commands=COMMANDS, context_settings={"show_default": True})()
+    Benchmarks(context_settings={"show_default": True})()

@@ -24,6 +24,7 @@ from apportion import (
 from apportion.connection import SOLVE
 from apportion.v1.solver_pb2_grpc import SolverStub
 from apportion_server import Solver, Ticket
+from apportion_server.board import Board
 from benchmarks.processes import eventually, running_server
 from tests.oracles import assert_solves
 from tests.service.helpers import ENDLESS, endless, fleet, tours, until_gauge
@@ -41,9 +42,10 @@ def start(channel, request):
 
 
 def test_requests_that_share_one_worker_all_finish_beside_an_endless_one(solver):
-    batches, ticket = [tours(3, stops) for stops in range(50, 58)], Ticket()
+    batches, ticket = [tours(3, stops) for stops in range(50, 58)], Ticket(board=Board())
     with Solver(workers=1) as shared, ThreadPoolExecutor(9) as pool:
         long = pool.submit(shared.run, endless(), ticket)
+        eventually(ticket.board.look, 60)  # Or the others may all end before it has begun.
         responses = list(pool.map(shared.solve, batches))
         assert not long.done()
         ticket.stop()

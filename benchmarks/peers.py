@@ -153,7 +153,7 @@ def _ortools_model(instance: Routing) -> tuple[Any, Any, int]:
 
 
 def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
-    (model, manager, first) = _ortools_model(instance)
+    model, manager, first = _ortools_model(instance)
     settings = pywrapcp.DefaultRoutingSearchParameters()
     settings.first_solution_strategy = first
     settings.local_search_metaheuristic = (

@@ -1,4 +1,4 @@
-"""Inputs for the timing pass, from a generator that nothing was trained or tuned on."""
+"""Inputs for the timing pass, from a generator that no model was trained on."""
 
 import csv
 import json

@@ -92,9 +92,8 @@ class FleetSearch(Search):
             heat = first * (_LAST_HEAT / first) ** ((now - began) / (until - began))
             factor = (_LAST_HEAT / heat) ** (1 / meter.moves_until(until))
             cooling = Cooling(self.new_key(), meter.slice(until), unit * heat, factor)
-            steering = (lap, up, _DOWN)
             anneal_fleet(
-                self.terrain, usual, strictness, style, cooling, route, annealer, *steering
+                self.terrain, usual, strictness, style, cooling, route, annealer, lap, up, _DOWN
             )
             meter.charge(cooling.moves)
             if self.is_watched and annealer.record[RECORD_LENGTH] >= 0:

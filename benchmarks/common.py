@@ -37,7 +37,7 @@ class Dataset:
     def gaps(self, answers: Sequence[Routes]) -> Floats:
         """In percent, and NaN for an infeasible answer. Every answer is verified and scored again,
         whichever solver made it."""
-        scores = np.array([*map(_score, self.instances, answers)])
+        scores = np.array([*map(_score, self.instances, answers, strict=True)])
         sign = -1 if isinstance(self.instances[0], Orienteering) else 1
         return np.asarray(sign * 100 * (scores / self.references - 1))
 
@@ -56,7 +56,9 @@ def routes_of(response: Response) -> list[Routes]:
 def random_set(data: Path, name: str) -> Dataset:
     arrays = np.load(data / "random" / f"{name}.npz")
     kind, keys = _COLUMNS[name.rstrip("0123456789c")]
-    return Dataset([*map(kind, arrays["coords"], *(arrays[key] for key in keys))], arrays["ref"])
+    return Dataset(
+        [*map(kind, arrays["coords"], *(arrays[key] for key in keys), strict=True)], arrays["ref"]
+    )
 
 
 def library(data: Path, name: str, fewest: int, most: int, prefix: str = "") -> Dataset:
@@ -89,7 +91,9 @@ def kool_prize_collecting() -> tuple[list[PrizeCollecting], Floats]:
         for x in (prizes, penalties, 2 * prizes * state.uniform(size=shape))
     ]
     places = np.concatenate([depots, points], axis=1)
-    return [*map(PrizeCollecting, places, columns[0], columns[1], np.ones(len(places)))], columns[2]
+    return [
+        *map(PrizeCollecting, places, columns[0], columns[1], np.ones(len(places)), strict=True)
+    ], columns[2]
 
 
 def random_tours(count: int, stops: int, seed: int = 0) -> list[Tsp]:

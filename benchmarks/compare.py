@@ -13,6 +13,7 @@ from benchmarks.common import (
     row,
     seed_option,
 )
+from benchmarks.peers.client import peers_for, running_peers
 from benchmarks.points import (
     MILLISECONDS,
     MOST_REPEATS,
@@ -20,7 +21,6 @@ from benchmarks.points import (
     Run,
     measure,
     run_apportion,
-    run_peer,
     sets_option,
 )
 
@@ -35,15 +35,13 @@ _SLOW = {"PyVRP", "OR-Tools"}  # Their gaps are far larger than the noise of one
 @click.option("--plot", type=click.Path(path_type=Path), default="docs/gap-against-time.png")
 def compare(data: Path, names: tuple[str, ...], seed: int, plot: Path) -> None:
     """Apportion beside fast-tsp, PyVRP and OR-Tools, on the same instances and one core."""
-    from benchmarks.peers import peers_for
-
     curves: dict[str, dict[str, list[Point]]] = {}
     header("Set", "Time given", "Apportion", "fast-tsp", "PyVRP", "OR-Tools")
-    with Solver(workers=1, device="cpu") as solver:
+    with Solver(workers=1, device="cpu") as solver, running_peers() as peers:
         for name in names or MILLISECONDS:
             dataset, curves[name] = random_set(data, name), {}
             runs: dict[str, Run] = {"Apportion": partial(run_apportion, solver)}
-            runs |= {k: partial(run_peer, v) for k, v in peers_for(dataset.instances[0]).items()}
+            runs |= {peer: partial(peers.run, peer) for peer in peers_for(dataset.instances[0])}
             for milliseconds in MILLISECONDS[name]:
                 points = {
                     label: measure(

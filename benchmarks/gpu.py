@@ -98,7 +98,7 @@ def gpu_check(tiny: bool, seed: int) -> None:
     passed = _parity(solvers, 2 if tiny else 200, seed)
     points = np.random.default_rng(seed).random((1 if tiny else 400, 100, 2))
     tours, widths = [*map(Tsp, points)], (1, 1) if tiny else (20_000, 1000)
-    row("TSP100 rollouts a second", *map(_rollout_rate, solvers, [tours] * 2, widths))
+    row("TSP100 rollouts a second", *map(_rollout_rate, solvers, [tours] * 2, widths, strict=True))
     row("The same, attention model", _attention_rate(points, 1 if tiny else 500, "cuda"), "")
     row(
         "OP100 annealer moves a second",

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import cuda
 
 from apportion_models.gpu.packing import pack
 from apportion_models.kernels import cuda as binding
@@ -25,12 +24,12 @@ from apportion_models.terrain import survey
 from benchmarks.common import kool_orienteering
 
 
-@cuda.jit  # type: ignore[untyped-decorator]
+@binding.cuda.jit  # type: ignore[attr-defined, untyped-decorator]
 def anneal_chains(
     terrains: Any, prices: Prices, style: Style, plan: Cooling, routes: Route, memories: Annealer
 ) -> None:
     """Each array of the last two has a row for each chain."""
-    c = cuda.grid(1)  # type: ignore[attr-defined]
+    c = binding.cuda.grid(1)  # type: ignore[attr-defined]
     if c < len(routes.after):
         after, before, leg, visited, totals, vehicle, tally, clock, log, logged = routes
         waiting, ranks, gaps, best_after, record = memories

@@ -20,7 +20,8 @@ from benchmarks.common import (
     row,
     seed_option,
 )
-from benchmarks.points import measure, run_apportion, run_peer
+from benchmarks.peers.client import running_peers
+from benchmarks.points import measure, run_apportion
 
 # Stops, instances, and the paper's mean objective and seconds on an RTX 5060 Ti.
 _RWPO = (
@@ -70,13 +71,11 @@ def libraries(data: Path, seed: int) -> None:
 @seed_option
 def roads(data: Path, seed: int) -> None:
     """Vehicle routing on real roads, beside PyVRP, on one core."""
-    from benchmarks.peers import run_pyvrp
-
     header("Files", "Time each", "Apportion", "PyVRP")
-    with Solver(workers=1, device="cpu") as solver:
+    with Solver(workers=1, device="cpu") as solver, running_peers() as peers:
         runs = (
             partial(run_apportion, solver, allocation=Allocation.EVEN),
-            partial(run_peer, run_pyvrp),
+            partial(peers.run, "PyVRP"),
         )
         for name, seconds in product(("road_cvrp", "road_vrptw"), (1, 5)):
             dataset = library(data, name, 1, 1000)

@@ -59,8 +59,3 @@ def run_apportion(
     started, limit = time.perf_counter(), seconds * len(dataset.instances)
     response = solver.solve(dataset.instances, time_limit=limit, seed=seed, **settings)
     return routes_of(response), time.perf_counter() - started
-
-
-def run_peer(peer: Any, dataset: Dataset, seconds: float, seed: int) -> tuple[list[Routes], float]:
-    answers = [peer(instance, seconds, seed) for instance in dataset.instances]
-    return [route for route, _ in answers], sum(seconds for _, seconds in answers)

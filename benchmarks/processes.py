@@ -12,15 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from prometheus_client.parser import text_string_to_metric_families
 
 _PATIENCE = 300  # Seconds. A first start compiles the kernels.
-Found = TypeVar("Found")
 
 
-def eventually(look: Callable[[], Found | None], seconds: float = _PATIENCE) -> Found:
+def eventually[Found](look: Callable[[], Found | None], seconds: float = _PATIENCE) -> Found:
     deadline = time.monotonic() + seconds
     while not (found := look()):
         if time.monotonic() > deadline:

@@ -65,7 +65,10 @@ def stochastic(count: int, first: float, each: float, seed: int) -> None:
         response = solver.solve(instances[:count], time_limit=count * first / 2e3, seed=seed)
         certain = np.array([result.objective for result in response.results])
         for part, label in (("nothing", "Policy"), ("policy", "Nearest neighbour")):
-            journeys, started = [*map(Journey, instances[:count], hidden)], time.perf_counter()
+            journeys, started = (
+                [*map(Journey, instances[:count], hidden, strict=True)],
+                time.perf_counter(),
+            )
             under_way, milliseconds = journeys, first
             with without(part):
                 while under_way:

@@ -1,10 +1,12 @@
 """The best choice of a knapsack's items, or one within 0.01% of it where that is much sooner."""
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
+from apportion_models.control import UNATTENDED, Control
 from apportion_models.items import Shelf
 from apportion_models.kernels.jit import Array
 from apportion_models.kernels.knapsack import Core, widen
@@ -15,26 +17,56 @@ _SLACK, _GRAIN = 8e-5, 2e-5  # of the value, and together the promised 0.01%.
 _MOST_HISTORY = 10_000_000  # Entries of 8 bytes.
 
 
-def best_choice(shelf: Shelf, stop_at: float) -> Array:
+class Choice(NamedTuple):
+    chosen: Array  # bool, for each of the shelf's items
+    bound: float  # No choice is worth more.
+    is_finished: bool  # Whether it is proven to be within 0.01% of the optimum.
+    was_stopped: bool  # Whether the clock or the control ended the work.
+
+
+def best_choice(shelf: Shelf, stop_at: float, control: Control = UNATTENDED) -> Choice:
     _, weights, values, capacity = shelf
     chosen: Array = weights.cumsum() <= capacity
     count, weight, value = int(chosen.sum()), weights[chosen].sum(), float(values[chosen].sum())
     history = np.empty((1024, 2), np.int32)
     start = np.array([weight]), np.array([value]), np.array([-1], np.int32)
-    core = Core(*start, history, 0, count, count, value, -1)
-    slack, grain, enough = max(0.99 * is_whole(values), 1e-12 * value), 0.0, np.inf
-    while len(core.weights) and (core.low or core.high < len(weights)) and core.best < enough:
-        core = _paired(shelf, widen(weights, values, capacity, core, slack, grain, _SLICE))
-        if time.monotonic() > stop_at or core.entries > _MOST_HISTORY:
-            break
+    core, whole = Core(*start, history, 0, count, count, value, -1), is_whole(values)
+    slack, grain, counted = max(0.99 * whole, 1e-12 * value), 0.0, np.inf
+    is_finished = not len(weights)
+    was_stopped = False
+    while not (is_finished or was_stopped or core.entries > _MOST_HISTORY):
         if core.entries > _FOR_OPTIMUM and not grain:
             slack, grain = max(slack, _SLACK * core.best), _GRAIN * core.best / len(weights)
-            enough = _counted_bound(shelf, core.best) * (1 - _SLACK - _GRAIN)
+            counted = _counted_bound(shelf, core.best)
+        core = _paired(shelf, widen(weights, values, capacity, core, slack, grain, _SLICE))
+        is_decided = not (len(core.weights) and (core.low or core.high < len(weights)))
+        is_finished = is_decided or core.best >= counted * (1 - _SLACK - _GRAIN)
+        control.pause()
+        was_stopped = not is_finished and (control.is_stopped or time.monotonic() > stop_at)
     entry = core.best_change
     while entry >= 0:
         item, entry = core.history[entry]
         chosen[item] ^= True
-    return chosen
+    # Choices were dropped that could gain `slack`, and `grain` more for each item decided.
+    dropped = (core.high - core.low) * (np.floor(grain) if whole else grain)
+    bound = min(max(core.best + slack, _fractional_bound(shelf, core)) + dropped, counted)
+    bound = max(core.best, np.floor(bound * (1 + 1e-15)) if whole else bound)
+    return Choice(chosen, float(bound), is_finished, was_stopped)
+
+
+def _fractional_bound(shelf: Shelf, core: Core) -> float:
+    """What the core's choices could reach with fractions of the items that are not yet decided."""
+    _, weights, values, capacity = shelf
+    room = capacity - core.weights
+    totals = core.values.copy()
+    if core.high < len(weights):
+        totals += np.maximum(room, 0) * (values[core.high] / weights[core.high])
+    over = room < 0
+    if core.low and weights[core.low - 1]:
+        totals[over] += room[over] * (values[core.low - 1] / weights[core.low - 1])
+    else:
+        totals[over] = 0
+    return float(totals.max(initial=0))
 
 
 def _paired(shelf: Shelf, core: Core) -> Core:

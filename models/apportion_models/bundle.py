@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from apportion.atomic import write_atomically
 from apportion.instances import KINDS
 from apportion.messages import Method
-from apportion_models.atomic import write_atomically
 from apportion_models.gain import FEATURES, GainPredictor
 from apportion_models.kernels.decoder import WEIGHT_ROWS, H, Policy
 from apportion_models.kernels.features import EDGE_FEATURES, STOP_FEATURES, Features

@@ -18,6 +18,7 @@ _PLANE_KINDS = {
     Rounding.NEAREST: kinds.NEAREST,
     Rounding.CEILING: kinds.CEILING,
     Rounding.ATT: kinds.ATT,
+    Rounding.TENTHS: kinds.TENTHS,
 }
 # Up to here, looking a distance up is faster than computing it.
 _TABLE_STOPS, _TABLE_STOPS_COSTLY = 256, 1000
@@ -43,7 +44,8 @@ def measure_places(
         kind, coordinates, diameter = _coordinates(places)
         metric = NO_METRIC._replace(kind=kind, coordinates=coordinates[stops], diameter=diameter)
         radius = lengths_to(metric, len(stops), 0).max()
-        reach = 4 * len(stops) * (radius + has_whole_distances(metric)) or 1.0
+        is_rounded = kind not in (kinds.PLANE, kinds.SPHERE)
+        reach = 4 * len(stops) * (radius + is_rounded) or 1.0
     if layout.is_closed:
         return metric, reach
     n = len(layout.stops)
@@ -102,7 +104,7 @@ def tabulated(metric: Metric, n: int, searches_widely: bool = False) -> Metric:
 def has_whole_distances(metric: Metric) -> bool:
     if metric.kind == kinds.MATRIX:
         return has_whole_roads(metric.matrix, metric.no_road)
-    return metric.kind & ~kinds.ENDED not in (kinds.PLANE, kinds.SPHERE)
+    return metric.kind & ~kinds.ENDED not in (kinds.PLANE, kinds.TENTHS, kinds.SPHERE)
 
 
 def _coordinates(places: Places) -> tuple[int, Array, float]:

@@ -41,14 +41,14 @@ class Ledger:
     rounds: int = 0
 
     @classmethod
-    def blank(cls, stops: Floats, kept: int = KEPT) -> "Ledger":
+    def blank(cls, stops: Floats, kept: int = KEPT) -> Ledger:
         zero, unseen = np.zeros(len(stops)), np.full(len(stops), np.nan)
         attempts = np.full((len(stops), kept), np.nan)
         return cls(stops, zero, unseen, attempts, unseen, unseen, unseen, zero)
 
     def after(
         self, samples: Array, best: Floats, attempts: Floats, rollout: Floats, coverage: Floats
-    ) -> "Ledger":
+    ) -> Ledger:
         """With a round's results, of which `attempts` is padded on the right with NaN."""
         total, gain = self.samples + samples, self.best - best
         improved = (gain > 1e-9 * np.abs(best)) | np.isnan(self.best)
@@ -68,7 +68,7 @@ class Ledger:
 
     def after_work(
         self, samples: Array, best: Floats, evidence: Sequence[Evidence | None]
-    ) -> "Ledger":
+    ) -> Ledger:
         attempts = np.full_like(self.attempts, np.nan)
         rollout, coverage = np.full((2, len(samples)), np.nan)
         for row, seen in enumerate(evidence):

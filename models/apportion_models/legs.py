@@ -23,6 +23,8 @@ def leg_lengths(places: Places, tails: Stops, heads: Stops) -> Floats:
         legs = np.sqrt(squared / 10 if places.rounding == Rounding.ATT else squared)
         if places.rounding == Rounding.NEAREST:
             legs = np.floor(legs + 0.5)
+        elif places.rounding == Rounding.TENTHS:
+            legs = np.floor(10 * legs) / 10
         elif places.rounding != Rounding.NONE:
             legs = np.ceil(legs)
     return np.where(tails == heads, 0.0, legs)

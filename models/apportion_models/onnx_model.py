@@ -32,7 +32,7 @@ class OnnxModel:
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return OnnxModel, (self._serialised,)
 
-    def on_gpu(self) -> "OnnxModel | None":
+    def on_gpu(self) -> OnnxModel | None:
         """The same model on the CUDA provider; None if that cannot start."""
         if _CUDA not in onnxruntime.get_available_providers():
             return None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from apportion.messages import Method, Result, Status
 from apportion_models.bundle import Encoder
@@ -51,6 +51,14 @@ class Progress(Protocol):
     def feasible(self) -> bool: ...
 
 
+class Exact(NamedTuple):
+    """What an exact method found."""
+
+    progress: Progress
+    was_stopped: bool = False
+    """Whether the clock or the control ended it early."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     progress: Progress
@@ -82,7 +90,9 @@ class Problem(Protocol):
     def validate(self, instance: Any) -> None:
         """Raise `UnsolvedError` for an instance that is malformed or proven infeasible."""
 
-    def solve_exactly(self, instance: Any, method: Method, stop_at: float) -> Progress | None:
+    def solve_exactly(
+        self, instance: Any, method: Method, stop_at: float, control: Control
+    ) -> Exact | None:
         """None for an instance that needs samples."""
 
     def construct(self, instance: Any) -> Progress:

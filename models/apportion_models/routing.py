@@ -15,12 +15,13 @@ from apportion.instances import (
 from apportion.messages import Method, Result, Status
 from apportion.places import Matrix
 from apportion_models.agenda import with_agenda
+from apportion_models.control import Control
 from apportion_models.kernels.appraisal import appraised
 from apportion_models.kernels.curve import CURVED_STOPS
 from apportion_models.kernels.exact import EXACT_STOPS, solve_exactly
 from apportion_models.layout import lay_out, to_routes
 from apportion_models.preparation import constructed, initial_progress
-from apportion_models.problem import UnsolvedError
+from apportion_models.problem import Exact, UnsolvedError
 from apportion_models.progress import RouteProgress
 from apportion_models.report import report
 from apportion_models.rulebook import measure
@@ -44,16 +45,15 @@ class RoutingProblem(SampledProblem):
         validate(instance)
 
     def solve_exactly(
-        self, instance: Routing, method: Method, stop_at: float
-    ) -> RouteProgress | None:
+        self, instance: Routing, method: Method, stop_at: float, control: Control
+    ) -> Exact | None:
         if isinstance(instance, StochasticPrizeCollecting):
-            return (
-                _best_plan(instance) if len(lay_out(instance).stops) <= _EXACT_PLAN_STOPS else None
-            )
+            is_small = len(lay_out(instance).stops) <= _EXACT_PLAN_STOPS
+            return Exact(_best_plan(instance)) if is_small else None
         n = len(instance.places)
         if n > EXACT_STOPS or (isinstance(instance, VehicleRouting) and _is_slow(n, stop_at)):
             return None
-        return RouteProgress(*solve_exactly(*measure(instance)))
+        return Exact(RouteProgress(*solve_exactly(*measure(instance))))
 
     def construct(self, instance: Routing) -> RouteProgress:
         metric, rules = measure(instance)

@@ -29,6 +29,7 @@ from apportion_models.layout import Layout, numbered
 
 # A little under the contract's 1e-9, so that the order of a sum cannot carry a route past it.
 TOLERANCE = 0.999e-9
+_CLOCK_ROUNDING = 32  # Steps of a float64 by which a time may be off; the verifier allows 64.
 _LONGEST_LIMIT = 1e119
 _MOST_PENALTY = 1e3  # Times the longest route. Anything more would only cost precision.
 
@@ -134,20 +135,24 @@ def _vehicle_routing(instance: VehicleRouting, layout: Layout) -> tuple[Metric, 
     times = _timetable(instance, layout)
     loads = instance.demands[layout.stops]
     max_length = math.inf if instance.max_length is None else instance.max_length
-    useful = _padded(min(max_length, times[0, CLOSES]) if len(times) else max_length)
+    closes = _latest_arrivals(instance, times[:, CLOSES])
+    useful = _padded(min(max_length, closes[0]) if len(times) else max_length)
     if max_length == math.inf and not len(times):
         useful = math.inf
     metric, reach = measure_places(instance.places, layout, useful)
     if metric.end == 0:  # A vehicle that is not used drives nowhere.
         metric.to_end[0] = metric.matrix[:1, :1] = 0.0
     if len(times) and not (has_whole_distances(metric) and is_whole(times)):
-        times[:, CLOSES] *= 1 + TOLERANCE
+        times[:, CLOSES] = closes
+    if len(times):  # The kernels' clock starts with the day, so that their sums lose no digits.
+        window = [OPENS, CLOSES]
+        times[:, window] = np.maximum(times[:, window] - times[0, OPENS], 0)
     capacity = instance.capacity * (1 if is_whole(instance.capacity, loads) else 1 + TOLERANCE)
     vehicles, limit = min(instance.max_vehicles or n, n), _length_limit(metric, max_length, reach)
     nearness = distances(metric, np.zeros(n, np.int64), np.arange(n))
     home = _safe_ways_home(metric, nearness, limit, times)
     if len(times):
-        nearness = np.maximum(nearness, times[:, OPENS] - times[0, OPENS])
+        nearness = np.maximum(nearness, times[:, OPENS])
     return metric, no_rules(n)._replace(
         kind=FLEET,
         limit=limit,
@@ -182,6 +187,17 @@ def _timetable(instance: VehicleRouting, layout: Layout) -> Array:
     times = np.column_stack([c if len(c) else np.zeros(len(instance.places)) for c in columns])
     times[0, CLOSES] = math.inf if layout.end is None else times[layout.end, CLOSES]
     return times[layout.stops]
+
+
+def _latest_arrivals(instance: VehicleRouting, closes: Array) -> Array:
+    """The ends of windows with their tolerance, which is of the time since the latest start of any
+    window. So it does not depend on where the clock starts."""
+    starts, finite = (
+        np.sort(np.append(0, instance.window_starts)),
+        np.minimum(closes, _LONGEST_LIMIT),
+    )
+    since = finite - starts[np.searchsorted(starts, finite, "right") - 1]
+    return np.asarray(closes + (TOLERANCE * since + _CLOCK_ROUNDING * np.spacing(finite)))
 
 
 def _with_end(prizes: Array, layout: Layout) -> Array:

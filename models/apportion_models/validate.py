@@ -14,9 +14,10 @@ from apportion.instances import (
     VehicleRouting,
 )
 from apportion.messages import Status
-from apportion.places import Floats, LatLng, Matrix, Places, Rounding
+from apportion.places import Floats, LatLng, Matrix, Rounding
 from apportion_models.infeasible import require_possible
 from apportion_models.problem import UnsolvedError
+from apportion_models.terms import entry, moment, number, stop_name
 from apportion_models.verify import BrokenRouteError, trace, verify
 
 _LARGEST = 1e100  # Squares and sums of such numbers are still finite.
@@ -27,7 +28,7 @@ MAX_STOPS = 200_000
 def validate(instance: Routing) -> None:
     """Raise `UnsolvedError` if the instance is malformed, or plainly has no solution."""
     _validate_weight(instance.weight)
-    _validate_places(instance.places)
+    _validate_places(instance)
     _validate_options(instance)
     if isinstance(instance, Orienteering):
         _require_amounts(instance, "prizes")
@@ -72,14 +73,16 @@ def _invalid(message: str) -> UnsolvedError:
     return UnsolvedError(Status.INVALID, message)
 
 
-def _validate_places(places: Places) -> None:
+def _validate_places(instance: Routing) -> None:
+    places = instance.places
     if isinstance(places, Matrix):
         bad = ~(places.values >= 0)
         np.fill_diagonal(bad, False)
         if bad.any():
-            i, j = np.unravel_index(bad.argmax(), bad.shape)
+            i, j = divmod(int(bad.argmax()), len(bad))
             raise _invalid(
-                f"places.matrix.values has {places.values[i, j]} from stop {i} to stop {j}; "
+                f"places.matrix.values has {number(places.values[i, j])} "
+                f"from {stop_name(instance, i)} to {stop_name(instance, j)}; "
                 "a distance must be at least 0, or infinity for a missing road"
             )
     elif isinstance(places, LatLng):
@@ -106,6 +109,10 @@ def _validate_options(instance: Routing) -> None:
     _require_stops("required_stops", instance.required_stops, n)
     if instance.stop_ids:
         _require_length("stop_ids", instance.stop_ids, "places", n)
+    if source := instance.source:
+        _require_number("source.length_per_minute", source.length_per_minute, math.inf)
+        if len(source.rows):
+            _require_length("source.rows", source.rows, "places", n)
 
 
 def _validate_journey(instance: StochasticPrizeCollecting) -> None:
@@ -125,30 +132,33 @@ def _validate_fleet(instance: VehicleRouting) -> None:
     _require_amounts(instance, "demands", *(f for f in optional if len(getattr(instance, f))))
     _require_number("capacity", instance.capacity)
     for stop in (0, instance.end):
-        if demand := instance.demands[stop]:
-            raise _invalid(f"demands[{stop}] is {demand}; where routes start or end it must be 0")
+        if instance.demands[stop]:
+            demand = entry(instance, "demands", stop)
+            raise _invalid(f"{demand}; where routes start or end it must be 0")
     if instance.max_vehicles is not None and instance.max_vehicles < 1:
         raise _invalid(f"max_vehicles is {instance.max_vehicles}; it must be at least 1, or unset")
     if instance.max_length is not None:
         _require_number("max_length", instance.max_length, math.inf)
     if len(ends := instance.window_ends):
-        _require_length("window_ends", ends, "places", len(instance.places))
-        _require_range("window_ends", ends, 0, math.inf)
+        _require_amounts(instance, "window_ends", high=math.inf)
         if len(starts := instance.window_starts) and (starts > ends).any():
             stop = int((starts > ends).argmax())
-            raise _invalid(f"window_ends[{stop}] is {ends[stop]}, before its start {starts[stop]}")
+            start = moment(instance, starts[stop])
+            raise _invalid(f"{entry(instance, 'window_ends', stop)}, before its start {start}")
 
 
-def _require_amounts(instance: Routing, *fields: str) -> None:
+def _require_amounts(instance: Routing, *fields: str, high: float = _LARGEST) -> None:
     for field in fields:
-        _require_length(field, getattr(instance, field), "places", len(instance.places))
-        _require_range(field, getattr(instance, field), 0, _LARGEST)
+        _require_length(field, values := getattr(instance, field), "places", len(instance.places))
+        if not (good := (values >= 0) & (values <= high)).all():
+            stop = int(good.argmin())
+            raise _invalid(f"{entry(instance, field, stop)}; it must be from 0 to {high:g}")
 
 
 def _require_number(field: str, value: float, high: float = _LARGEST) -> None:
     if not (0 <= value <= high and math.isfinite(value)):
         span = "finite and at least 0" if high == math.inf else f"from 0 to {high:g}"
-        raise _invalid(f"{field} is {value}; it must be {span}")
+        raise _invalid(f"{field} is {number(value)}; it must be {span}")
 
 
 def _require_stops(field: str, stops: tuple[int, ...], n: int) -> None:
@@ -169,4 +179,6 @@ def _require_range(field: str, values: Floats, low: float, high: float) -> None:
     good = (values >= low) & (values <= high)
     if not good.all():
         stop = good.argmin()
-        raise _invalid(f"{field}[{stop}] is {values[stop]}; it must be from {low:g} to {high:g}")
+        raise _invalid(
+            f"{field}[{stop}] is {number(values[stop])}; it must be from {low:g} to {high:g}"
+        )

@@ -19,8 +19,10 @@ from apportion.instances import (
 from apportion.messages import Route
 from apportion.places import Floats
 from apportion_models.legs import Stops, leg_lengths
+from apportion_models.terms import moment, number, stop_name
 
 _TOLERANCE = 1e-9
+_CLOCK_ROUNDING = 64  # Steps of a float64 by which a time may be off: 15 microseconds in Unix time.
 _SURE = 3  # Standard deviations by which a plan's expected prize exceeds the quota.
 
 
@@ -43,6 +45,18 @@ def exceeds(total: Any, limit: Any, *terms: Any) -> Any:
     return total > limit * (1 + _TOLERANCE)
 
 
+def is_late(instance: VehicleRouting, times: Floats, closes: Any, *terms: Any) -> Any:
+    """Whether times, which are sums of `terms`, are after these ends of windows. The tolerance is
+    of the time since the latest start of any window, so it does not grow with the clock."""
+    late = times > closes
+    if not late.any() or all((np.floor(each) == each).all() for each in (closes, *terms)):
+        return late
+    starts = np.sort(np.append(0, instance.window_starts))
+    closes = np.minimum(closes, times)  # Leaves no infinity.
+    since = closes - starts[np.searchsorted(starts, closes, "right") - 1]
+    return times - closes > _TOLERANCE * since + _CLOCK_ROUNDING * np.spacing(closes)
+
+
 def falls_short(total: float, quota: float, *terms: Any) -> bool:
     if total >= quota or all((np.floor(each) == each).all() for each in (quota, *terms)):
         return total < quota
@@ -59,7 +73,7 @@ def verify(instance: Routing, routes: Sequence[Sequence[int] | Stops]) -> Answer
     if isinstance(instance, StochasticPrizeCollecting):
         return _verify_plan(instance, stops, legs, unvisited)
     if not isinstance(instance, Orienteering | PrizeCollecting):
-        _require_visited(unvisited)
+        _require_visited(instance, unvisited)
         return Answer(route.length, (route,), unvisited)
     prizes = instance.prizes[stops[:-1] if len(stops) > 1 and stops[-1] == 0 else stops]
     prize = float(prizes.sum())
@@ -67,7 +81,9 @@ def verify(instance: Routing, routes: Sequence[Sequence[int] | Stops]) -> Answer
         _require_short(route.length, instance.max_length, legs)
         return Answer(prize, (route,), unvisited)
     if falls_short(prize, instance.min_prize, prizes):
-        raise BrokenRouteError(f"the prize is {prize}, short of min_prize {instance.min_prize}")
+        raise BrokenRouteError(
+            f"the prize is {number(prize)}, short of min_prize {number(instance.min_prize)}"
+        )
     return Answer(route.length + float(instance.penalties[unvisited].sum()), (route,), unvisited)
 
 
@@ -82,8 +98,10 @@ def trace(
         raise BrokenRouteError(f"there are {len(routes)} routes, and there must be one")
     for stops in routes:
         if len(stops) <= ends or stops[0] != start or (ends and stops[-1] != end):
-            ending = f" and end at stop {end}" if ends else ""
-            raise BrokenRouteError(f"a route does not start at stop {start}{ending}")
+            ending = f" and end at {stop_name(instance, instance.end)}" if ends else ""
+            raise BrokenRouteError(
+                f"a route does not start at {stop_name(instance, start)}{ending}"
+            )
     every = np.concatenate([*routes, [start]])  # Huge numbers make floats or objects of these.
     if every.min() < 0 or every.max() >= n:
         raise BrokenRouteError(f"a route has a stop outside 0 to {n - 1}")
@@ -94,16 +112,16 @@ def trace(
     inner = [stops[1 : len(stops) - ends] for stops, _ in driven]
     visits = np.bincount(np.concatenate([*inner, [*{0, end or 0, *past}]]), minlength=n)
     if visits.max() > 1:
-        raise BrokenRouteError(f"stop {visits.argmax()} is visited more than once")
+        raise BrokenRouteError(
+            f"{stop_name(instance, int(visits.argmax()))} is visited more than once"
+        )
     for stops, own in driven if np.isinf(legs).any() else ():
         if np.isinf(own).any():
-            leg = own.argmax()
-            raise BrokenRouteError(
-                f"there is no road from stop {stops[leg]} to stop {stops[leg + 1]}"
-            )
+            tail, head = (stop_name(instance, stop) for stop in stops[own.argmax() :][:2])
+            raise BrokenRouteError(f"there is no road from {tail} to {head}")
     for stop in instance.required_stops:
         if not visits[stop]:
-            raise BrokenRouteError(f"required stop {stop} is not visited")
+            raise BrokenRouteError(f"required {stop_name(instance, stop)} is not visited")
     return driven, np.flatnonzero(visits == 0)
 
 
@@ -112,7 +130,9 @@ def verify_items(instance: Knapsack, items: Stops) -> float:
         raise BrokenRouteError("an item is chosen more than once")
     weights = instance.weights[items]
     if exceeds(weight := weights.sum(), instance.capacity, weights):
-        raise BrokenRouteError(f"the weight is {weight}, over capacity {instance.capacity}")
+        raise BrokenRouteError(
+            f"the weight is {number(weight)}, over capacity {number(instance.capacity)}"
+        )
     return float(instance.values[items].sum())
 
 
@@ -123,20 +143,22 @@ def _length(legs: Floats) -> float:
     return length
 
 
-def _require_visited(unvisited: Stops) -> None:
+def _require_visited(instance: Routing, unvisited: Stops) -> None:
     if len(unvisited):
-        raise BrokenRouteError(f"stop {unvisited[0]} is not visited")
+        raise BrokenRouteError(f"{stop_name(instance, unvisited[0])} is not visited")
 
 
 def _require_short(length: float, limit: float | None, legs: Floats) -> None:
     if limit is not None and length > limit and exceeds(length, limit, legs):
-        raise BrokenRouteError(f"a route's length is {length}, over max_length {limit}")
+        raise BrokenRouteError(
+            f"a route's length is {number(length)}, over max_length {number(limit)}"
+        )
 
 
 def _verify_fleet(
     instance: VehicleRouting, driven: list[tuple[Stops, Floats]], unvisited: Stops
 ) -> Answer:
-    _require_visited(unvisited)
+    _require_visited(instance, unvisited)
     used = [route for route in driven if len(route[0]) > 2 - instance.open]
     if len(used) > (instance.max_vehicles or len(used)):
         raise BrokenRouteError(
@@ -148,7 +170,8 @@ def _verify_fleet(
         load = float(demands.sum())
         if load > instance.capacity and exceeds(load, instance.capacity, demands):
             raise BrokenRouteError(
-                f"the route with stop {stops[1]} has load {load}, over capacity {instance.capacity}"
+                f"the route with {stop_name(instance, stops[1])} has load {number(load)}, "
+                f"over capacity {number(instance.capacity)}"
             )
         _require_short(length, instance.max_length, legs)
         routes.append(Route(tuple(stops.tolist()), length, load, _arrivals(instance, stops, legs)))
@@ -165,11 +188,12 @@ def _arrivals(instance: VehicleRouting, stops: Stops, legs: Floats) -> tuple[flo
         times.append(max(times[-1], opens[place]) + service[place] + leg)
     if len(instance.window_ends):
         closes = instance.window_ends[stops]
-        if (late := exceeds(np.array(times), closes, legs, opens, service)).any():
+        if (late := is_late(instance, np.array(times), closes, legs, opens, service)).any():
             place = late.argmax()
             raise BrokenRouteError(
-                f"stop {stops[place]} is reached at {times[place]}, "
-                f"after its window ends at {closes[place]}"
+                f"{stop_name(instance, stops[place])} is reached at "
+                f"{moment(instance, times[place])}, "
+                f"after its window ends at {moment(instance, closes[place])}"
             )
     return tuple(times)
 
@@ -185,7 +209,7 @@ def _verify_plan(
     deviation = np.sqrt(np.append(0, instance.prize_deviations[plan[1:]] ** 2).cumsum())
     as_expected = surplus >= (-_TOLERANCE * quota if (np.append(prizes, quota) % 1).any() else 0)
     if len(unvisited) and not (as_expected[-1] and max(surplus[-1], 0) >= _SURE * deviation[-1]):
-        raise BrokenRouteError(f"the plan is not sure to collect min_prize {quota}")
+        raise BrokenRouteError(f"the plan is not sure to collect min_prize {number(quota)}")
     uncertain = special.ndtr(surplus / np.where(deviation > 0, deviation, 1))
     met = np.where(deviation > 0, uncertain, as_expected)
     earliest = max(np.flatnonzero(np.isin(plan, instance.required_stops)), default=0)

@@ -24,7 +24,7 @@ class Curves:
     log_slopes: Floats  # [n, POINTS], falling
 
     @classmethod
-    def concave(cls, samples: Floats, log_slopes: Floats) -> "Curves":
+    def concave(cls, samples: Floats, log_slopes: Floats) -> Curves:
         fall = _LEAST_FALL * np.log(samples)
         return cls(samples, np.minimum.accumulate(log_slopes + fall, axis=1) - fall)
 

@@ -6,7 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from apportion.instances import Malformed
+import numpy as np
+
+from apportion.instances import Instance, Malformed
 from apportion.messages import Request, Response, Result, Status, StopReason, sample_budget
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.problem import UnsolvedError
@@ -27,42 +29,60 @@ def solve(request: Request, setting: Setting) -> Response:
     ticket, executor = setting.ticket, setting.executor
     limit = ticket.arrived + (request.time_limit or math.inf)
     ticket.plan(ticket.deadline, limit)
-    admitted = [
-        _admit(i, request, ticket, min(limit, ticket.deadline))
-        for i in range(len(request.instances))
-    ]
+    admitted, cut_by = [], None
+    for index, wrap_up in enumerate(_wrap_ups(request.instances)):
+        entry, reason = _admit(index, request, ticket, limit, ticket.deadline - wrap_up)
+        admitted.append(entry)
+        cut_by = reason or cut_by
     if ticket.board:
         ticket.board.open(admitted, ticket.arrived, executor.device)
     jobs = [job for job in admitted if isinstance(job, Job)]
     reason = _spend(jobs, request, setting, limit) if jobs else StopReason.COMPLETE
+    if cut_by and reason in (StopReason.COMPLETE, StopReason.SAMPLE_BUDGET):
+        reason = cut_by
     results = tuple(job.conclude() if isinstance(job, Job) else job for job in admitted)
     expected, on_gpu = gain.expected(jobs, request, results), sum(job.gpu_rollouts for job in jobs)
     elapsed = time.monotonic() - ticket.arrived
     return Response(results, elapsed, expected, executor.device, on_gpu, reason)
 
 
-def _admit(index: int, request: Request, ticket: Ticket, limit: float) -> Job | Result:
-    """A job, or the result of an instance that needs no samples."""
+def _wrap_ups(batch: Sequence[Instance]) -> list[float]:
+    """For each instance, the seconds that it and those after it need for any answer at all."""
+    sizes = [0 if isinstance(i, Malformed) else PROBLEMS[i.problem].size(i) for i in batch]
+    each = _WRAP_UP_PER_INSTANCE + _WRAP_UP_PER_STOP * np.array(sizes)
+    return list((_WRAP_UP + each[::-1].cumsum()[::-1]).tolist())
+
+
+def _admit(
+    index: int, request: Request, ticket: Ticket, limit: float, cut_off: float
+) -> tuple[Job | Result, StopReason | None]:
+    """A job, or the result of an instance that needs no samples, and what cut that work off.
+
+    An exact method gets an even share of a time limit. A deadline is not shared out, so that one
+    which is met changes no answer.
+    """
     ticket.pause()
     instance = request.instances[index]
     if isinstance(instance, Malformed):
-        return Result(instance.id, Status.INVALID, instance.message)
+        return Result(instance.id, Status.INVALID, instance.message), None
     job, now = Job(index, PROBLEMS[instance.problem], instance), time.monotonic()
     try:
         job.problem.validate(instance)
     except UnsolvedError as error:
-        return Result(instance.id, error.status, str(error))
+        return Result(instance.id, error.status, str(error)), None
     if request.validate_only:
-        return Result(instance.id, Status.VALID)
-    stop_at = now if ticket.is_stopped else now + (limit - now) / (len(request.instances) - index)
-    job.progress = job.problem.solve_exactly(instance, request.method, stop_at)
-    if job.progress is None:
-        return job
+        return Result(instance.id, Status.VALID), None
+    share_ends = now + (limit - now) / (len(request.instances) - index)
+    stop_at = now if ticket.is_stopped else min(share_ends, cut_off)
+    if not (exact := job.problem.solve_exactly(instance, request.method, stop_at, ticket)):
+        return job, None
+    job.progress = exact.progress
     result = job.conclude()
     if result.status == Status.NOT_FOUND:
         message = f"every solution was tried, and {result.message}"
-        return replace(result, status=Status.INFEASIBLE, message=message)
-    return result
+        return replace(result, status=Status.INFEASIBLE, message=message), None
+    by_clock = StopReason.TIME_LIMIT if share_ends < cut_off else StopReason.DEADLINE
+    return result, (ticket.reason or by_clock) if exact.was_stopped else None
 
 
 def _spend(jobs: Sequence[Job], request: Request, setting: Setting, limit: float) -> StopReason:
@@ -76,9 +96,7 @@ def _spend(jobs: Sequence[Job], request: Request, setting: Setting, limit: float
     if limit > cut_off - _WRAP_UP and is_hopeless:
         reason, limit = StopReason.DEADLINE, cut_off - _WRAP_UP
     elif limit == math.inf:
-        stops = sum(job.problem.size(job.instance) for job in jobs)
-        wrap_up = _WRAP_UP + _WRAP_UP_PER_INSTANCE * len(jobs) + _WRAP_UP_PER_STOP * stops
-        cut_off -= wrap_up
+        cut_off -= _wrap_ups([job.instance for job in jobs])[0]
     limit -= _reserve(jobs, workers)
     ticket.plan(cut_off, limit)
     strategy.spend(jobs, request, setting, limit if limit < math.inf else None)

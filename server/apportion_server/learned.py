@@ -88,7 +88,7 @@ class Learned:
         samples = grid(low, low + min(count, _MOST_SHARES) * share)
         logs = self.forecaster.log_rates(ledger, samples) - np.log(samples)
         wanted = _hedged(logs, samples, np.isnan(ledger.best) & (spent > 0)) + self._log_weights
-        target = Curves.concave(samples, wanted).split(prices, left - (low - spent) @ prices)
+        target = Curves.concave(samples, wanted).split(prices, float(left - (low - spent) @ prices))
         if ledger.rounds == 1:
             more, even = target - spent, _scaled(self._baseline - spent, prices, left)
             self._are_alike = bool(np.abs(more - even) @ prices / 2 < _ALIKE * left)

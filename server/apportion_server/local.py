@@ -5,16 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from apportion_models.bundle import Encoder
 from apportion_models.problem import Outcome
 from apportion_server.pacing import Pacer
 from apportion_server.tasks import HELD_STOPS, Task, verified
 from apportion_server.ticket import Ticket
-
-Item = TypeVar("Item")
-Made = TypeVar("Made")
 
 
 class LocalExecutor:
@@ -68,7 +65,7 @@ class LocalExecutor:
     def _run_all(self, tasks: Sequence[Task]) -> list[Outcome]:
         return self._start(self._run, tasks, joins=True)()
 
-    def _start(
+    def _start[Item, Made](
         self, function: Callable[[Item], Made], items: Sequence[Item], joins: bool = False
     ) -> Callable[[], list[Made]]:
         """Begin the items in order, and return a way to wait for them all. If this thread `joins`

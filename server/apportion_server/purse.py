@@ -50,7 +50,7 @@ class Purse:
         deadline: float | None,
         workers: int,
         paces: Paces,
-    ) -> "Purse":
+    ) -> Purse:
         is_time = request.sample_budget is None and request.time_limit is not None
         samples = sample_budget(request)
         numbers: dict[str, int] = {}
@@ -63,10 +63,10 @@ class Purse:
         columns[1] *= np.array([*used.values()])[kinds]
         purse = cls(samples, deadline, workers, is_time, paces, used, kinds, *columns)
         if deadline is not None and request.allocation != Allocation.EVEN:
-            purse.is_time |= samples * purse.per_sample.mean() > purse.spare_seconds()
+            purse.is_time |= samples * float(purse.per_sample.mean()) > purse.spare_seconds()
         return purse
 
-    def part(self, rows: Array, samples: int, deadline: float | None) -> "Purse":
+    def part(self, rows: Array, samples: int, deadline: float | None) -> Purse:
         columns = ("kinds", "stops", "per_sample", "to_prepare", "per_task")
         some = {name: getattr(self, name)[rows] for name in columns}
         return replace(self, samples=samples, deadline=deadline, **some)

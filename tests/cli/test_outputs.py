@@ -1,14 +1,20 @@
 import csv
+import io
 import json
 import os
 import pty
+import re
+import resource
 import signal
 import subprocess
 import sys
+import unicodedata
 from xml.etree import ElementTree
 
 import pytest
 
+from apportion import Result, Route, Status, Tsp
+from apportion.formats.answers import to_csv
 from tests.cli.test_commands import run
 
 NAMES = ["Depot", "=1+1", "<b>", "$x^$"]
@@ -84,3 +90,35 @@ def test_ctrl_c_prints_the_best_so_far(server, is_remote):
     os.close(ours)
     assert response["stop_reason"] == "STOP_REASON_CANCELLED"
     assert (process.returncode, response["results"][0]["status"]) == (0, "STATUS_SOLVED")
+
+
+@pytest.mark.parametrize(
+    "name", ["Shop;=1+1", "a\t@b", "a\n-1", 'a;"=1', "\uff1d1+1", " \uff0b1", "a; \uff20b", "a,+b"]
+)
+def test_no_cell_begins_a_formula_whatever_splits_the_file(name):
+    result = Result(name, Status.SOLVED, routes=(Route((0, 0), 0, stop_ids=(name, name)),))
+    text = to_csv([(Tsp([[0, 0]], stop_ids=[name]), result)])
+    cells = [cell.lstrip(' "') for cell in re.split(r"[,;\t\r\n]", text)]
+    assert not any(unicodedata.normalize("NFKC", cell).startswith(tuple("=+-@")) for cell in cells)
+    assert next(csv.DictReader(io.StringIO(text)))["name"].replace("'", "") == name
+
+
+def test_a_failed_write_keeps_the_old_file_and_the_other_outputs(solver, tmp_path):
+    (out := tmp_path / "routes.csv").write_text("yesterday")
+    command = [sys.executable, "-m", "apportion_cli", "solve", "examples/villages.tsp"]
+    done = subprocess.run(
+        [*command, "--out", out, "--out", tmp_path / "v.tour"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, out.read_text()) == (2, "yesterday")
+    assert f"{out} could not be written: File too large" in done.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"routes.csv", "v.tour"}
+
+
+def test_an_output_keeps_its_link_and_its_permissions(solver, day, tmp_path):
+    (private := tmp_path / "private.csv").touch(0o600)
+    (tmp_path / "link.csv").symlink_to(private)
+    run("solve", day, "--capacity=9", "--out", tmp_path / "link.csv")
+    assert (private.stat().st_mode & 0o777, "visited" in private.read_text()) == (0o600, True)

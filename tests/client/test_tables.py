@@ -3,19 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from apportion import FileError, InvalidRequestError, Limits, read_instance
-from apportion.files import read_instances
+from apportion import FileError, InvalidRequestError, read_instance
 
 CLEAN = "name,lat,lng,prize\nDepot,52.125,4.5,0\nCafé A,52.25,-4.375,1250\nB,53,5,2.5\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="day.csv", **limits):
-        (tmp_path / name).write_bytes(text.encode())
-        return read_instances([tmp_path / name], Limits(**limits))
-
-    return read
 
 
 def feature(name, latitude, longitude, prize):
@@ -117,7 +107,7 @@ def test_a_labelled_matrix(read, text, values):
         ("x,y,demand,capacity\n0,0,,5\n1,1,2,6", "line 3: capacity is 6, but was 5"),
         ("x,y,demand,prize\n0,0,0,0", "has both demand and prize"),
         ("x,y,capacity\n0,0,5", "has a capacity, but its columns make it tsp"),
-        ("x,y,service (h)\n0,0,1", "must be in min"),
+        ("x,y,service (h)\n0,0,1", "its unit of time needs --speed"),
         ("lat,lon,latest\n0,0,9:00", "needs --speed"),
         ("lat,lon,latest,speed\n0,0,17,30", "may be hours or minutes"),
         ("instance,x,y\na,0,0\n,1,1", "line 3: instance is empty"),

@@ -10,13 +10,13 @@ from unittest import mock
 
 import numba
 import numpy as np
-from numba import cuda
 
 from apportion import Allocation, Method, Orienteering, Points, Request, Tsp
 from apportion_models.bundle import load_bundles
 from apportion_models.catalogue import PROBLEMS
 from apportion_models.gpu.resident import Resident
 from apportion_models.kernels import cuda as binding
+from apportion_models.kernels.cuda import cuda
 from apportion_models.kernels.search.anneal import Cooling, Style, anneal_slice, new_annealer
 from apportion_models.kernels.search.route import Prices, new_route
 from apportion_models.kernels.tilt import Tilting, new_tilt

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -59,16 +61,16 @@ def test_a_card_that_makes_no_sense_is_refused(folder, change, cause):
         load_bundles(folder)
 
 
-def test_a_save_that_fails_at_any_file_leaves_the_old_bundle(folder):
+def test_a_save_that_fails_at_any_file_leaves_the_old_bundle(folder, monkeypatch):
     old, new = load_bundle(folder), load_bundle(SHIPPED / "orienteering")
     paths = {name: next(new.folder.glob(name.replace(".", "-*."))) for name in new.card["sha256"]}
     files = {name: path.read_bytes() for name, path in paths.items()}
-    for name in (*(path.name for path in paths.values()), "card.json"):
-        (obstacle := folder / f".{name}.partial").mkdir()
-        with pytest.raises(IsADirectoryError):
-            save_bundle(folder, new.card, files)
+    for written in range(len(files) + 1):  # The last to fail is the card.
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", mock.Mock(side_effect=[*[None] * written, OSError(28, "")]))
+            with pytest.raises(OSError, match="Errno 28"):
+                save_bundle(folder, new.card, files)
         assert load_bundle(folder).card == old.card
-        obstacle.rmdir()
     save_bundle(folder, new.card, files)
     assert load_bundle(folder).weights == new.weights
     assert {path.name for path in folder.iterdir()} == {path.name for path in new.folder.iterdir()}

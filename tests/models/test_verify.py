@@ -34,7 +34,7 @@ def test_a_broken_route_is_refused(instance, stops, cause):
     [
         ({}, [[0, 1, 0]], "stop 2 is not visited"),
         ({}, [[0, 1, 0], [0, 2, 1, 0]], "stop 1 is visited more than once"),
-        ({}, [[0, 1, 2, 0]], "load 11.0, over capacity"),
+        ({}, [[0, 1, 2, 0]], "load 11, over capacity"),
         ({"max_vehicles": 1}, [[0, 1, 0], [0, 2, 0]], "2 vehicles are used"),
         ({"max_length": 9}, [[0, 1, 0], [0, 2, 0]], "over max_length"),
         (
@@ -66,11 +66,14 @@ def test_a_real_limit_has_a_tolerance_and_the_depots_prize_counts_once():
         (Points([0, 10], [0, 0], Rounding.ATT), 4),  # sqrt(100 / 10) = 3.16, rounded up
         (Points([0, 30], [0, 10], Rounding.ATT), 10),
         (Points([0, 1], [0, 1], Rounding.CEILING), 2),
+        (Points([0, 1], [0, 4], Rounding.TENTHS), 4.1),  # 4.123
+        (Points([0, 2], [0, 2], Rounding.TENTHS), 2.8),  # 2.828
+        (Points([0, 2], [0, 4], Rounding.TENTHS), 4.4),  # 4.472
         (Points([0, 0], [0, 1.30], Rounding.GEO), 167),  # 1.5 degrees of the equator: 166.99 km
         (Points([0, 0], [-1.30, 1.30], Rounding.GEO), 334),
     ],
 )
 def test_tsplibs_distance_rules(solver, places, one_way):
     assert verify(Tsp(places), [[0, 1, 0]])[0] == 2 * one_way
-    fits, too_far = (Orienteering(places, [0, 1], 2 * one_way - less) for less in (0, 1))
+    fits, too_far = (Orienteering(places, [0, 1], 2 * one_way - less) for less in (0, 0.05))
     assert [result.objective for result in solver.solve([fits, too_far]).results] == [1, 0]

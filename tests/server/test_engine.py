@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from apportion import Allocation, InvalidRequestError, Method, Request, Status, StopReason
 from apportion_models.catalogue import PROBLEMS
+from apportion_models.control import UNATTENDED
 from apportion_server import Solver, Ticket, local
 from apportion_training.generators import random_batch, random_orienteering
 from tests.oracles import ROUTING, assert_solves, instances, random_instance
@@ -40,7 +41,7 @@ def test_the_whole_budget_is_spent_and_no_more(solver, request):
             assert_solves(instance, result)
         problem = PROBLEMS[instance.problem]
         if result.status != Status.INFEASIBLE and not problem.solve_exactly(
-            instance, request.method, np.inf
+            instance, request.method, np.inf, UNATTENDED
         ):
             sampled.append(result.samples_used)
     assert response.samples_used == sum(sampled) == (request.sample_budget if sampled else 0)

@@ -1,8 +1,12 @@
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from apportion import Knapsack, Method
+from apportion import Knapsack, Method, Request, StopReason
 from apportion_models import best_choice
+from apportion_server import Ticket
 from tests.oracles import assert_solves
 
 VALUES = {
@@ -37,7 +41,8 @@ def test_the_default_method_is_within_a_hundredth_of_a_percent(solver, monkeypat
         assert_solves(instance, result)
         best = optimum(weights, values, capacity) / 3
         assert result.objective == pytest.approx(best, rel=1e-4 if rough else 1e-9)
-        assert result.samples_used == 0
+        assert best * (1 - 1e-12) <= result.bound <= result.objective * 1.000101
+        assert (result.samples_used, result.message) == (0, "")
 
 
 def test_the_sampling_methods_use_the_policy(solver):
@@ -56,3 +61,61 @@ def test_real_weights_that_the_values_follow_are_filled_to_their_bound(solver):
     (result,) = solver.solve([Knapsack(weights, weights + 0.1, 250)]).results
     most_items = (np.sort(weights).cumsum() <= 250).sum()
     assert result.objective == pytest.approx(250 + 0.1 * most_items, rel=1e-4)
+
+
+def hard(seed=0):
+    """Its best choice takes many slices of work."""
+    weights = np.random.default_rng(seed).integers(1, 1000, 300)
+    return Knapsack(weights, weights + 100, weights.sum() // 3)
+
+
+def assert_bounded(instance, result):
+    best = optimum(instance.weights.astype(int), instance.values, int(instance.capacity))
+    assert result.objective < best <= result.bound
+    assert f"proven only within {1 - result.objective / result.bound:.3%}" in result.message
+
+
+@pytest.fixture
+def slow(monkeypatch):
+    monkeypatch.setattr(best_choice, "_SLICE", 1)
+
+
+def test_work_that_is_cut_off_says_why_and_how_close_it_is(solver, slow):
+    instance, cancelled = hard(), Ticket()
+    cancelled.stop()
+    for reason, request, ticket in (
+        (StopReason.TIME_LIMIT, Request([instance], time_limit=1e-9), None),
+        (StopReason.DEADLINE, Request([instance]), Ticket(deadline=time.monotonic())),
+        (StopReason.CANCELLED, Request([instance]), cancelled),
+    ):
+        response = solver.run(request, ticket)
+        assert response.stop_reason == reason
+        assert_bounded(instance, response.results[0])
+
+
+def test_work_under_way_can_be_cancelled(solver, slow, monkeypatch):
+    ticket, slices, widen = Ticket(), [], best_choice.widen
+
+    def counted(*arguments):
+        slices.append(ticket.stop() if len(slices) == 2 else None)
+        return widen(*arguments)
+
+    monkeypatch.setattr(best_choice, "widen", counted)
+    assert solver.run(Request([hard()]), ticket).stop_reason == StopReason.CANCELLED
+    assert len(slices) == 3
+
+
+def test_the_limit_on_memory_is_reported(solver, slow, monkeypatch):
+    monkeypatch.setattr(best_choice, "_MOST_HISTORY", 1)
+    (result,) = solver.solve([hard()]).results
+    assert "reached its limit on memory" in result.message
+    assert_bounded(hard(), result)
+
+
+def test_a_deadline_that_is_met_changes_no_answer(solver, slow, monkeypatch):
+    """By the knapsack's clock, the first instance takes half of the time."""
+    request, now = Request([hard(), *[Knapsack([1], [1], 1)] * 9]), time.monotonic()
+    plain = solver.run(request)
+    monkeypatch.setattr(best_choice, "time", SimpleNamespace(monotonic=lambda: now + 500))
+    timed = solver.run(request, Ticket(deadline=now + 1000))
+    assert (timed.results, timed.stop_reason) == (plain.results, StopReason.COMPLETE)

@@ -1,5 +1,8 @@
 import json
 import logging
+import os
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -105,3 +108,18 @@ def test_a_logged_exception_leaves_out_its_message():
     trace = json.loads(_Formatter().format(record))["exc_info"]
     assert trace.endswith("ValueError")
     assert "31337" not in trace
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_token_for_loopback_never_goes_to_a_proxy(server, host):
+    address = server.address.replace("127.0.0.1", host)
+    client = f"Client({address!r}, token='t', timeout=20)"
+    call = f"from apportion import Client, Tsp; {client}.solve([Tsp([[0, 0]])])"
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        exempt = dict.fromkeys(("no_proxy", "no_grpc_proxy"), "")
+        environment = os.environ | exempt | dict.fromkeys(("https_proxy", "grpc_proxy"), url)
+        subprocess.run([sys.executable, "-c", call], env=environment, check=True)
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()

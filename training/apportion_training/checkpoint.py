@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from apportion_models.atomic import write_atomically
+from apportion.atomic import write_atomically
 from apportion_training.recipes import TrainingError
 from apportion_training.trainer import Trainer
 
@@ -53,7 +53,7 @@ class Checkpoint:
                 if archive.testzip():
                     raise damaged
             saved = torch.load(self.path, "cpu", weights_only=True)
-        except (zipfile.BadZipFile, RuntimeError, EOFError, pickle.UnpicklingError):
+        except zipfile.BadZipFile, RuntimeError, EOFError, pickle.UnpicklingError:
             raise damaged from None
         if not isinstance(saved, dict) or "format" not in saved:
             raise damaged

@@ -22,7 +22,7 @@ class Examples(NamedTuple):
     methods: Array
     instances: Array
 
-    def where(self, rows: Array) -> "Examples":
+    def where(self, rows: Array) -> Examples:
         return Examples(*(column[rows] for column in self))
 
 

@@ -74,18 +74,20 @@ def sort_out(instances: Sequence[Instance], problem: str | None, seed: int) -> O
 
 
 def _require_valid(index: int, instance: Instance) -> Valid:
-    """Without its starting solution, which would hide what the policy finds."""
+    """Without its labels, or its starting solution, which would hide what the policy finds."""
     name = repr(instance.id) if instance.id else f"#{index}"
     if isinstance(instance, Malformed):
         raise TrainingError(f"instance {name}: {instance.message}")
     bare = copy.copy(instance)
-    bare.id = ""
     if not isinstance(bare, Knapsack):
-        bare.initial_routes, bare.stop_ids = (), ()
+        bare.initial_routes = ()
     try:
         PROBLEMS[bare.problem].validate(bare)
     except UnsolvedError as error:
         raise TrainingError(f"instance {name}: {error}") from None
+    bare.id = ""
+    if not isinstance(bare, Knapsack):
+        bare.stop_ids, bare.source = (), None
     return bare
 
 

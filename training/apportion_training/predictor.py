@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from skl2onnx import to_onnx
-from skl2onnx.common.data_types import FloatTensorType
+from onnx import TensorProto, helper, numpy_helper
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
@@ -72,12 +71,25 @@ def fit(examples: Examples, seed: int) -> bytes:
 
 def _export(model: MLPRegressor, scaler: StandardScaler, unit: float) -> bytes:
     """One network from raw features to the logarithm of the rate."""
-    model.coefs_[0] = model.coefs_[0] / scaler.scale_[:, None]
-    model.intercepts_[0] = model.intercepts_[0] - scaler.mean_ @ model.coefs_[0]
-    model.intercepts_[1] = model.intercepts_[1] + np.log(unit)
-    model.out_activation_ = "identity"
-    features = [("features", FloatTensorType([None, len(FEATURES)]))]
-    exported = to_onnx(model, initial_types=features, name="gain", target_opset=OPSET)
+    first = model.coefs_[0] / scaler.scale_[:, None]
+    weights = {
+        "first": first,
+        "first_bias": model.intercepts_[0] - scaler.mean_ @ first,
+        "second": model.coefs_[1],
+        "second_bias": model.intercepts_[1] + np.log(unit),
+    }
+    graph = helper.make_graph(
+        [
+            helper.make_node("Gemm", ["features", "first", "first_bias"], ["sums"]),
+            helper.make_node("Tanh", ["sums"], ["hidden"]),
+            helper.make_node("Gemm", ["hidden", "second", "second_bias"], ["log_rate"]),
+        ],
+        "gain",
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, [None, len(FEATURES)])],
+        [helper.make_tensor_value_info("log_rate", TensorProto.FLOAT, [None, 1])],
+        [numpy_helper.from_array(each.astype(np.float32), name) for name, each in weights.items()],
+    )
+    exported = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
     return bytes(exported.SerializeToString())
 
 
@@ -94,7 +106,7 @@ def _replay(predictor: GainPredictor, traces: Sequence[Trace]) -> Floats:
     for share in _EVEN_SHARES:
         even = np.full(len(traces), float(share))
         ours = curves.split(np.ones(len(traces)), (even - spent).sum())
-        real = sum(map(_gain, traces, np.column_stack([even, ours])))
+        real = sum(map(_gain, traces, np.column_stack([even, ours]), strict=True))
         gains += real, curves.gain(even, ours).sum()
     return gains
 

@@ -46,7 +46,7 @@ class Recipe:
     traced: int = _FEW_TRACED
     """Instances for the gain predictor. Where gains are rare, it needs many."""
 
-    def with_objective(self, objective: Objective) -> "Recipe":
+    def with_objective(self, objective: Objective) -> Recipe:
         """In every stage but a tilted one."""
         stages = (
             stage if isinstance(stage.objective, Tilted) else replace(stage, objective=objective)
@@ -54,7 +54,7 @@ class Recipe:
         )
         return replace(self, stages=tuple(stages))
 
-    def for_fine_tuning(self) -> "Recipe":
+    def for_fine_tuning(self) -> Recipe:
         base = self.stages[0]
         stage = replace(base, name="own", steps=10_000, learning_rate=base.learning_rate / 2)
         return replace(self, stages=(stage,), traced=_FEW_TRACED)

@@ -84,7 +84,7 @@ def sample_groups(
         return torch.stack(routes)
 
     return Groups(
-        LogProbabilities.apply(edge, message, decoder, terrains, rollouts),  # type: ignore[no-untyped-call]
+        LogProbabilities.apply(edge, message, decoder, terrains, rollouts),
         torch.from_numpy(np.stack([group.costs for group in rollouts])),
         torch.from_numpy(np.stack([group.steps for group in rollouts])),
         embeddings,

@@ -64,22 +64,49 @@ _LIMITS = (
     click.option(
         "--speed", type=float, help="Turns times into lengths; km/h for latitude and longitude."
     ),
-    click.option("--depot", metavar="NAME", help="By default, an instance's first stop."),
+    click.option("--depot", metavar="NAME", help="By default a stop named Depot, or the first."),
     click.option("--open", is_flag=True, default=None, help="End a route at any stop."),
+    click.option(
+        "--rounding",
+        type=click.Choice(["none", "nearest", "tenths", "ceiling", "att", "geo"], False),
+        help="Of distances between points. By default, a benchmark file's published rule.",
+    ),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=HEADING",
+        help="Read a column as a field, as in demand=Crates. May be repeated.",
+    ),
+    click.option(
+        "--ignore-column",
+        "ignore_columns",
+        multiple=True,
+        metavar="HEADING",
+        help="Leave a column out. May be repeated.",
+    ),
 )
 
 
 def limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """For CSV and GeoJSON files. `take_limits` gathers them."""
+    """What the files do not say of their instances. `take_limits` gathers them."""
     for option in reversed(_LIMITS):
         command = option(command)
     return command
 
 
-def take_limits(flags: dict[str, Any]) -> "Limits":
-    from apportion import Limits
+def take_limits(flags: dict[str, Any]) -> Limits:
+    from apportion import Limits, Rounding
 
-    return Limits(**{field.name: flags.pop(field.name) for field in fields(Limits) if field.init})
+    given = {field.name: flags.pop(field.name) for field in fields(Limits) if field.init}
+    pairs, given["columns"] = given["columns"], {}
+    for pair in pairs:
+        field, _, heading = pair.partition("=")
+        if not heading or given["columns"].setdefault(field.strip(), heading) != heading:
+            raise CannotRun(f"--column is {pair!r}; write FIELD=HEADING, once for each field")
+    if given["rounding"]:
+        given["rounding"] = Rounding[given["rounding"].upper()]
+    return Limits(**given)
 
 
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -92,9 +119,9 @@ def start_solver(
     models: Path | None,
     cluster: str | None = None,
     say: Callable[[str], None] = _to_stderr,
-) -> "Solver":
+) -> Solver:
     from apportion_models.bundle import BundleError
-    from apportion_models.kernels.jit import is_cached
+    from apportion_models.kernels.cache import is_cached
     from apportion_server import ClusterError, DeviceError, Solver
 
     if not is_cached():

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from apportion import Instance, Knapsack, LatLng, Request, Response, Result, Status, VehicleRouting
+from apportion.atomic import write_atomically
 from apportion.formats import answers
 from apportion.instances import Routing
 from apportion_cli.options import CannotRun, needs
@@ -13,30 +15,55 @@ from apportion_cli.options import CannotRun, needs
 _OF_BATCH = {".csv": answers.to_csv, ".geojson": answers.to_geojson}
 _OF_INSTANCE = {".tour": answers.to_tour, ".sol": answers.to_solution}
 _PICTURES = (".png", ".svg", ".pdf")
-Writer = Callable[[Response], None]
+
+
+class Output(NamedTuple):
+    path: Path
+    content: Callable[[Response], bytes | None]
+    """None if there is nothing to write."""
 
 
 def plan_outputs(
     request: Request, outs: Sequence[Path], plot: Path | None, inputs: Sequence[Path]
-) -> list[Writer]:
-    writers = [writer for out in outs for writer in _writers(request, out)]
+) -> list[Output]:
+    outputs = [output for out in outs for output in _outputs(request, out)]
     if plot:
-        if plot.suffix.lower() not in _PICTURES:
+        if (suffix := plot.suffix.lower()) not in _PICTURES:
             raise CannotRun(f"--plot is {plot}; it must end in {', '.join(_PICTURES)}")
         with needs("plot"):
             from apportion_cli.plot import draw
-        writers.append((plot, lambda response: draw(request, response, plot)))
+        outputs.append(Output(plot, lambda response: draw(request, response, suffix[1:])))
     taken = {path.resolve(): "an input" for path in inputs}
-    for path, _ in writers:
+    for path, _ in outputs:
         if path.resolve() in taken:
             raise CannotRun(f"{path} is also {taken[path.resolve()]}; write to another file")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise CannotRun(f"{path} cannot be written; does its folder exist?")
+        if not _is_writable(path):
+            raise CannotRun(f"{path} cannot be written; does its folder exist, and allow it?")
         taken[path.resolve()] = "another output"
-    return [writer for _, writer in writers]
+    return outputs
 
 
-def _writers(request: Request, out: Path) -> list[tuple[Path, Writer]]:
+def write_outputs(outputs: Sequence[Output], response: Response) -> None:
+    """One that fails keeps its earlier content, and does not hold back the others."""
+    failures = []
+    for path, make in outputs:
+        try:
+            if (content := make(response)) is not None:
+                write_atomically(path, content)
+        except OSError as error:
+            failures.append(f"{path} could not be written: {error.strerror}")
+    if failures:
+        raise CannotRun("\n".join(failures))
+
+
+def _is_writable(path: Path) -> bool:
+    """A file is replaced by a new one beside it, so its folder has to be writable too."""
+    if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
+        return False
+    return (path.exists() and not path.is_file()) or os.access(path.resolve().parent, os.W_OK)
+
+
+def _outputs(request: Request, out: Path) -> list[Output]:
     suffix, batch = out.suffix.lower(), request.instances
     if suffix not in _OF_BATCH | _OF_INSTANCE:
         raise CannotRun(f"--out is {out}; it must end in {', '.join([*_OF_BATCH, *_OF_INSTANCE])}")
@@ -45,10 +72,10 @@ def _writers(request: Request, out: Path) -> list[tuple[Path, Writer]]:
             raise CannotRun(f"--out {out}: {instance.id or index!r} {cause}; use .csv")
     if suffix in _OF_BATCH:
 
-        def write(response: Response) -> None:
-            _write(out, _OF_BATCH[suffix]([*zip(batch, response.results, strict=True)]))
+        def content(response: Response) -> bytes:
+            return _encoded(_OF_BATCH[suffix]([*zip(batch, response.results, strict=True)]))
 
-        return [(out, write)]
+        return [Output(out, content)]
     if len(batch) > 1 and "{}" not in out.name:
         raise CannotRun(f"--out {out} holds one instance; put {{}} in its name, for each one's id")
     return [
@@ -72,16 +99,15 @@ def _misfit(suffix: str, instance: Instance) -> str | None:
 
 def _one(
     out: Path, index: int, instance: Instance, to_text: Callable[[Instance, Result], str]
-) -> tuple[Path, Writer]:
+) -> Output:
     name = re.sub(r"[^\w-]|^-", "_", instance.id)[:60] or str(index)  # An id never names a folder.
-    path = out.with_name(out.name.replace("{}", name))
 
-    def write(response: Response) -> None:
-        if response.results[index].status == Status.SOLVED:
-            _write(path, to_text(instance, response.results[index]))
+    def content(response: Response) -> bytes | None:
+        result = response.results[index]
+        return _encoded(to_text(instance, result)) if result.status == Status.SOLVED else None
 
-    return path, write
+    return Output(out.with_name(out.name.replace("{}", name)), content)
 
 
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", newline="")
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # JSON and file names may hold half a letter.

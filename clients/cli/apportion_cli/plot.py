@@ -1,8 +1,8 @@
 """Draws a batch's routes, and where its budget went."""
 
+import io
 import math
 import warnings
-from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
@@ -17,7 +17,7 @@ _MOST_MAPS, _MOST_BARS, _ACROSS = 12, 24, 3
 _PROBE, _REST, _SKIPPED = "#9db7d5", "#1f5fa8", "#b5b5b5"
 
 
-def draw(request: Request, response: Response, path: Path) -> None:
+def draw(request: Request, response: Response, format: str) -> bytes:
     """A large batch shows the instances that got most. A matrix has no map."""
     results = response.results
     ranked = sorted(range(len(results)), key=lambda index: -results[index].samples_used)
@@ -39,7 +39,8 @@ def draw(request: Request, response: Response, path: Path) -> None:
         for place, (index, instance) in enumerate(maps, 1):
             _map(upper.add_subplot(down, across, place), index, instance, results[index])
         _budget(lower, response, ranked[:_MOST_BARS])
-        figure.savefig(path, dpi=100)
+        figure.savefig(picture := io.BytesIO(), format=format, dpi=100)
+    return picture.getvalue()
 
 
 def _map(axes: Axes, index: int, instance: Routing, result: Result) -> None:
@@ -76,7 +77,9 @@ def _budget(figure: SubFigure, response: Response, shown: list[int]) -> None:
     axes.axvline(
         response.samples_used / max(sampled, 1), color="black", linestyle="--", label="even split"
     )
-    axes.set_yticks(places, [name[:30] for name in map(label, shown, results)], fontsize=9)
+    axes.set_yticks(
+        places, [name[:30] for name in map(label, shown, results, strict=True)], fontsize=9
+    )
     axes.invert_yaxis()
     part = f": the {len(shown)} of {len(response.results):,} that got most" * (
         len(shown) < len(response.results)

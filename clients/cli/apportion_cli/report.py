@@ -1,5 +1,7 @@
 """Prints a response, for people or for programs."""
 
+from collections import defaultdict
+
 import click
 from google.protobuf import json_format
 
@@ -8,10 +10,12 @@ from apportion import (
     Knapsack,
     LatLng,
     Orienteering,
+    Points,
     PrizeCollecting,
     Request,
     Response,
     Result,
+    Rounding,
     Status,
     StopReason,
 )
@@ -25,6 +29,31 @@ _CUT_SHORT = {
     StopReason.SHUTDOWN: "the server is shutting down",
     StopReason.CANCELLED: "the work was interrupted",
 }
+_ROUNDINGS = {
+    Rounding.NONE: "not rounded",
+    Rounding.NEAREST: "rounded to the nearest whole number",
+    Rounding.CEILING: "rounded up",
+    Rounding.ATT: "measured by TSPLIB's ATT rule",
+    Rounding.GEO: "measured by TSPLIB's GEO rule",
+    Rounding.TENTHS: "cut to tenths",
+}
+_MOST_NAMED = 3
+
+
+def rounding_notes(request: Request) -> list[str]:
+    """Which rule measured the distances of benchmark files, and of any points that are rounded."""
+    names = defaultdict[Rounding, list[str]](list)
+    for index, instance in enumerate(request.instances):
+        if isinstance(instance, Routing) and isinstance(places := instance.places, Points):
+            is_benchmark = instance.source and instance.source.row_name == "node"
+            if is_benchmark or places.rounding:
+                names[places.rounding].append(printable(instance.id) or f"#{index}")
+    return [
+        f"Distances are {_ROUNDINGS[rule]} (--rounding {rule.name.lower()}) in "
+        f"{', '.join(ids[:_MOST_NAMED])}"
+        f"{f' and {len(ids) - _MOST_NAMED:,} more' * (len(ids) > _MOST_NAMED)}."
+        for rule, ids in names.items()
+    ]
 
 
 def print_json(response: Response) -> None:

@@ -66,8 +66,8 @@ def solve(
     the request could not be run.
     """
     import apportion
-    from apportion_cli.outputs import plan_outputs
-    from apportion_cli.report import print_json, print_table
+    from apportion_cli.outputs import plan_outputs, write_outputs
+    from apportion_cli.report import print_json, print_table, rounding_notes
     from apportion_cli.terminal import printable
     from apportion_cli.watch import watch
 
@@ -81,7 +81,7 @@ def solve(
             settings[name] = choices[settings[name].upper()]
     try:
         request = apportion.read_request(files, limits, **settings)
-        writers = plan_outputs(request, outs, plot, files)
+        outputs = plan_outputs(request, outs, plot, files)
         for note in limits.notes:
             click.echo(printable(note), err=True)
         with _solver(server, engine, connection) as solver:
@@ -92,16 +92,15 @@ def solve(
         print_json(response)
     else:
         print_table(request, response)
-    try:
-        for write in writers:
-            write(response)
-    except OSError as error:
-        raise CannotRun(str(error)) from None
-    if any(result.message for result in response.results):
+    for note in rounding_notes(request):
+        click.echo(note, err=as_json)
+    write_outputs(outputs, response)
+    is_fine = (apportion.Status.SOLVED, apportion.Status.VALID)
+    if any(result.status not in is_fine for result in response.results):
         raise SystemExit(1)
 
 
-def _solver(server: str | None, engine: dict[str, Any], connection: dict[str, Any]) -> "Solving":
+def _solver(server: str | None, engine: dict[str, Any], connection: dict[str, Any]) -> Solving:
     from apportion import Client
 
     if server is None:

@@ -87,7 +87,7 @@ def _check(
 
 def _order(
     files: tuple[Path, ...], start: Path | None, workers: int | None, device: str, **flags: Any
-) -> "Order":
+) -> Order:
     from apportion.files import read_instances
     from apportion_models.bundle import load_bundles
     from apportion_server.solver import usable_cores
@@ -114,7 +114,7 @@ def _order(
     return Order(recipe, command, bundle, own, device, workers or usable_cores())
 
 
-def _carry_out(order: "Order", out: Path) -> None:
+def _carry_out(order: Order, out: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -86,6 +86,9 @@ class Connection:
             ("grpc.per_rpc_retry_buffer_size", 2 * wire.MAX_REQUEST_BYTES),
             ("grpc.service_config", _SERVICE_CONFIG),
         ]
+        if is_local := is_loopback(self.address.rpartition(":")[0]):
+            # gRPC would send even these calls, and their token, to the environment's proxy.
+            options += [("grpc.enable_http_proxy", 0)]
         if self.token is not None:
             check_token(self.token)
         if bool(self.cert) != bool(self.key):
@@ -97,7 +100,7 @@ class Connection:
             return channels.secure_channel(
                 self.address, grpc.ssl_channel_credentials(*files), options
             )
-        if self.token and not (self.insecure or is_loopback(self.address.rpartition(":")[0])):
+        if self.token and not (self.insecure or is_local):
             raise ValueError(
                 f"the token would go to {self.address} in the clear; use TLS, or `insecure`"
             )

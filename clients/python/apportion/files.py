@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,11 @@ def read_instances(paths: Iterable[str | Path], limits: Limits | None = None) ->
 
 def _read_all(paths: Iterable[str | Path], limits: Limits | None) -> list[tuple[Path, Found]]:
     limits = limits or Limits()
+    columns.require_fields(limits)
     found = [(path, _read(path, limits)) for path in map(Path, paths)]
+    for _, (instances, _) in found:
+        for instance in instances:
+            limits.apply(instance)
     limits.require_used()
     return found
 
@@ -69,11 +74,11 @@ def _read(path: Path, limits: Limits) -> Found:
         return _read_json(path, text, limits)
     if suffix not in (".csv", ".tsv", ".txt") or (suffix == ".txt" and "_SECTION" in text.upper()):
         return [read_tsplib(path, text)], {}
-    if table := find_table(path, text, columns.is_header):
+    if table := find_table(path, text, partial(columns.is_header, limits)):
         return [*read_stop_list(table, limits)], {}
-    if table := find_table(path, text, matrix.is_header):
+    if table := matrix.find_matrix(path, text):
         return [matrix.read_matrix(table, limits)], {}
-    wanted = "latitude and longitude, or x and y, or the stops of a labelled matrix"
+    wanted = "latitude and longitude, or x and y, or the stops of a square matrix"
     raise FileError(path, 1, f"there is no header; it must name {wanted}")
 
 
@@ -83,7 +88,7 @@ def _read_json(path: Path, text: str, limits: Limits) -> Found:
     with _json_errors(path):
         document = json.loads(text, object_pairs_hook=_without_repeats)
     if geojson.is_geojson(document):
-        return [*read_stop_list(geojson.to_table(path, document), limits)], {}
+        return [*read_stop_list(geojson.to_table(path, document, limits), limits)], {}
     with _json_errors(path):
         message = parse_request(document)
     return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)

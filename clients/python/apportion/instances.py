@@ -6,13 +6,24 @@ solved.
 """
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
 from apportion.places import Places, as_places, vector
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file that an instance's stops came from, so that a message can speak in its terms."""
+
+    file: str
+    rows: Sequence[int]
+    row_name: str = "line"
+    length_per_minute: float = 0.0
+    clock_hours: int = 0
 
 
 class Options(TypedDict, total=False):
@@ -28,6 +39,7 @@ class Options(TypedDict, total=False):
     stop_ids: Iterable[str]
     initial_routes: Iterable[Iterable[int]]
     """The stops of a solution that the answer is never worse than."""
+    source: Source | None
 
 
 def _stops(stops: Iterable[int]) -> tuple[int, ...]:
@@ -49,12 +61,14 @@ class Routing:
         end: int = 0,
         stop_ids: Iterable[str] = (),
         initial_routes: Iterable[Iterable[int]] = (),
+        source: Source | None = None,
     ) -> None:
         self.places = as_places(places)
         self.id, self.weight = id, float(weight)
         self.open, self.end = bool(open), operator.index(end)
         self.stop_ids = tuple(map(str, stop_ids))
         self.initial_routes = tuple(map(_stops, initial_routes))
+        self.source = source
 
 
 class Tsp(Routing):

@@ -146,6 +146,7 @@ class Result:
     skipped: tuple[Skipped, ...] = ()
     reserve_stops: tuple[int, ...] = ()
     probe: Probe | None = None
+    bound: float | None = None
 
     @property
     def samples_used(self) -> int:

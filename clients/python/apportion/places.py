@@ -9,13 +9,14 @@ Floats = NDArray[np.float64]
 
 
 class Rounding(IntEnum):
-    """How the distance between two points is measured: plainly, or by one of TSPLIB's rules."""
+    """How the distance between two points is measured: plainly, or by a benchmark set's rule."""
 
     NONE = 0
     NEAREST = 1
     CEILING = 2
     ATT = 3
     GEO = 4
+    TENTHS = 5
 
 
 def vector(name: str, values: ArrayLike) -> Floats:

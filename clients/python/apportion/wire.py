@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from google.protobuf.wrappers_pb2 import BytesValue
+from google.protobuf.wrappers_pb2 import BytesValue, UInt32Value
 
-from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing
+from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing, Source
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
 
 MAX_REQUEST_BYTES = 128 * 2**20
+_LENGTH_DELIMITED = 2  # Protobuf's wire type for bytes and packed arrays.
 _KINDS: dict[str, Any] = {kind.problem: kind for kind in KINDS}
 _MAY_BE_UNSET = {("vehicle_routing", "max_vehicles"), ("vehicle_routing", "max_length")}
 
@@ -55,6 +56,8 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
         elif value is not None:
             setattr(problem, field.name, value)
     if isinstance(instance, Routing):
+        if instance.source:
+            message.source.MergeFrom(pb.Source(**vars(instance.source)))
         message.stop_ids.extend(instance.stop_ids)
         message.initial_routes.extend(pb.Route(stops=stops) for stops in instance.initial_routes)
 
@@ -76,8 +79,10 @@ def put_array(message: Any, name: str, values: Floats) -> None:
     message.SetInParent()
     if values.size:
         packed = BytesValue(value=values.astype("<f8", copy=False).tobytes()).SerializeToString()
-        number = message.DESCRIPTOR.fields_by_name[name].number  # Below 16, its tag is one byte.
-        message.MergeFromString(packed if number == 1 else bytes([number << 3 | 2]) + packed[1:])
+        number = message.DESCRIPTOR.fields_by_name[name].number
+        # A wrapper's own tag is its first byte. A tag is a varint, as the rest of this one is.
+        tag = UInt32Value(value=number << 3 | _LENGTH_DELIMITED).SerializeToString()[1:]
+        message.MergeFromString(packed if number == 1 else tag + packed[1:])
 
 
 def least_bytes(request: Request) -> int:
@@ -133,6 +138,15 @@ def _decode_problem(message: pb.Instance) -> Instance:
     else:
         arguments["places"] = _decode_places(problem.places)
         arguments["stop_ids"] = message.stop_ids[:]
+        if message.HasField("source"):
+            given = message.source
+            arguments["source"] = Source(
+                given.file,
+                given.rows[:],
+                given.row_name,
+                given.length_per_minute,
+                given.clock_hours,
+            )
         arguments["initial_routes"] = [route.stops for route in message.initial_routes]
     instance: Instance = _KINDS[name](**arguments)
     return instance
@@ -150,7 +164,4 @@ def _decode_places(message: pb.Places) -> Places:
     count = len(message.matrix.values)
     if (n := math.isqrt(count)) ** 2 != count:
         raise ValueError(f"places.matrix.values has {count} entries; n stops need n * n")
-    # Before protobuf 7.35, NumPy would read it one object at a time, holding the GIL for seconds.
-    message.matrix.DiscardUnknownFields()
-    packed = message.matrix.SerializeToString()
-    return Matrix(np.frombuffer(packed, "<f8", count, len(packed) - 8 * count).reshape(n, n).copy())
+    return Matrix(np.array(message.matrix.values).reshape(n, n))

@@ -71,6 +71,7 @@ def _decode_result(result: pb.Result) -> Result:
         Probe(probe.samples, _optional(probe, "objective"), probe.median_to_minimum)
         if result.HasField("probe")
         else None,
+        _optional(result, "bound"),
     )
 
 

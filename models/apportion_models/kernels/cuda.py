@@ -10,13 +10,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numba import config, cuda
+from numba import config
 
 from apportion_models.kernels.batch import Batch, Draw, draw_row, lean_stop, review_chain
+from apportion_models.kernels.cache import enable_cache
 from apportion_models.kernels.decoder import H, Scores
-from apportion_models.kernels.jit import Array, Function, cached
+from apportion_models.kernels.jit import AnyFunction, Array
 from apportion_models.kernels.rollout import LIVE_FEATURES, Rollouts
 from apportion_models.kernels.walk import SLOTS, Trail
+
+# numba-cuda 0.30 looks this name up on import, and NumPy 2.5 has dropped it.
+vars(np).setdefault("row_stack", np.vstack)
+
+from numba import cuda  # noqa: E402
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
 # A rollout takes many registers. The simulator starts a Python thread for each one of a block.
@@ -26,8 +32,13 @@ _OUT_OF_MEMORY = re.compile("out.of.memory|failed to allocate", re.IGNORECASE)
 warnings.filterwarnings("ignore", "Grid size .* will likely result in GPU under-utilization")
 
 
-def _kernel(function: Function) -> Function:
-    return cached(cuda.jit, function)
+def _kernel(function: AnyFunction) -> Any:
+    dispatcher = cuda.jit(function)
+    if not SIMULATED:
+        from numba.cuda.dispatcher import CUDACache
+
+        enable_cache(dispatcher, CUDACache)
+    return dispatcher
 
 
 @_kernel

@@ -7,8 +7,8 @@ import numpy as np
 
 from apportion_models.kernels.jit import Array, Real, brief, kernel, portable
 
-MATRIX, PLANE, NEAREST, CEILING, ATT, SPHERE, GEO, ITEMS = range(8)
-ENDED = 8  # Added to a kind of coordinates when the metric has an end.
+MATRIX, PLANE, NEAREST, CEILING, ATT, TENTHS, SPHERE, GEO, ITEMS = range(9)
+ENDED = 16  # Added to a kind of coordinates when the metric has an end.
 
 _HALF, _ONE, _TEN = np.float32(0.5), np.float32(1), np.float32(10)
 # Up to about 70 km, three terms of the arcsine's series are right to 2e-13, and much faster.
@@ -57,6 +57,8 @@ def _ruled_distance(kind: int, diameter: Real, squared: Real, same_stop: bool) -
     # `math.floor` gives an integer on the CPU and a float on CUDA; times one, a float on both.
     if kind == NEAREST:
         return _ONE * math.floor(math.sqrt(squared) + _HALF)
+    if kind == TENTHS:
+        return _ONE * math.floor(_TEN * math.sqrt(squared)) / _TEN
     if kind in (CEILING, ATT):
         return _ONE * math.ceil(math.sqrt(squared / _TEN if kind == ATT else squared))
     sine: Real = min(math.sqrt(squared), _ONE)

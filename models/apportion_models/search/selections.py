@@ -26,7 +26,7 @@ class Tariff(NamedTuple):
     def breach(self, cooled: float) -> float:
         return self.first_breach + cooled * (self.last_breach - self.first_breach)
 
-    def toward(self, other: "Tariff", share: float) -> "Tariff":
+    def toward(self, other: Tariff, share: float) -> Tariff:
         return Tariff(*(a * (b / a) ** share for a, b in zip(self, other, strict=True)))
 
 

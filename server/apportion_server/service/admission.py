@@ -22,7 +22,7 @@ class OverloadedError(Exception):
 @dataclass(eq=False)
 class Place:
     load: Load
-    gate: "Gate"
+    gate: Gate
     may_start: asyncio.Event = field(default_factory=asyncio.Event)
 
 

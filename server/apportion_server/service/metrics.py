@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter as Tally
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
@@ -18,7 +18,6 @@ _CODES = (
     *("INTERNAL", "UNAVAILABLE", "UNAUTHENTICATED"),
 )
 _SOURCES = ("expected", "measured")
-Metric = TypeVar("Metric", Counter, Gauge, Histogram, Info)
 
 
 class Metrics:
@@ -61,7 +60,7 @@ class Metrics:
         self._reloads = add(Counter, "reloads", "Of the bundles.", {"result": ("ok", "failed")})
         self._reload_failing = add(Gauge, "reload_failing", "1 if the latest reload failed.")
 
-    def _add(
+    def _add[Metric: (Counter, Gauge, Histogram, Info)](
         self,
         kind: type[Metric],
         name: str,

@@ -34,7 +34,7 @@ class Workload:
         """In percent. The first axis is by instance."""
         return np.asarray(100 * (costs.T - self.references) / self.scale).T
 
-    def where(self, rows: Array) -> "Workload":
+    def where(self, rows: Array) -> Workload:
         shifted, stops = (
             each if each is None else each[rows] for each in (self.shifted, self.stops)
         )

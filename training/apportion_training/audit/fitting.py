@@ -31,7 +31,7 @@ class Fitted:
     trees: list[GradientBoostingRegressor]
 
     @classmethod
-    def of(cls, workload: Workload, train: Workload | None, samples: int, seed: int) -> "Fitted":
+    def of(cls, workload: Workload, train: Workload | None, samples: int, seed: int) -> Fitted:
         """With no other instances to train on, each half of these is predicted from the other."""
         rng = np.random.default_rng(seed)
         if train is not None:

@@ -3,17 +3,21 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from apportion.formats.stop_list import ClockedRouting
 from apportion.instances import Instance, Routing, VehicleRouting
 from apportion.messages import Result, Status
 
 Answers = Sequence[tuple[Instance, Result]]
 _COORDINATES = ("latitude", "longitude", "x", "y")
-_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
+# Where a formula could begin: at the start of a cell, or after what a spreadsheet in another locale
+# takes for the end of one. Some also run the full-width signs (OWASP, "CSV Injection").
+_FORMULA = re.compile(
+    r"""(?:^|(?<=[,;|\t\r\n]))(?=(?:[^\S\t\r\n]|")*+[-=+@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])"""
+)
 
 
 class Visit(NamedTuple):
@@ -45,7 +49,7 @@ def to_csv(answers: Answers) -> str:
 
 def _inert(text: str) -> str:
     """A spreadsheet would run text that looks like a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA) else text
+    return _FORMULA.sub("'", text)
 
 
 def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> Iterator[Visit]:
@@ -55,7 +59,8 @@ def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> 
     if result.status != Status.SOLVED:
         yield Visit(id, result.status.name.lower(), note=quote(result.message))
         return
-    yield from (Visit(id, "chosen", stop=item) for item in result.items)
+    note = quote(result.message) or None
+    yield from (Visit(id, "chosen", stop=item, note=note) for item in result.items)
     if not isinstance(instance, Routing):
         return
     stops = _stops(instance, quote)
@@ -79,9 +84,9 @@ def _stops(instance: Routing, quote: Callable[[str], str]) -> list[tuple[Any, ..
 
 
 def _time(instance: Routing, length: float) -> float | str:
-    if not isinstance(instance, ClockedRouting):
+    if not (per_minute := instance.source and instance.source.length_per_minute):
         return length
-    return "{:02}:{:02}".format(*divmod(round(length / instance.per_minute), 60))
+    return "{:02}:{:02}".format(*divmod(round(length / per_minute), 60))
 
 
 def to_geojson(answers: Answers) -> str:

@@ -1,13 +1,16 @@
-"""Finds the columns of a list of stops by their headings."""
+"""Finds the columns of a list of stops, and their units, by their headings."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from apportion.formats.limits import NUMBERS
+from apportion.formats.limits import NUMBERS, Limits
 from apportion.formats.table import Row, Table
+from apportion.formats.units import Unit, known_unit, unit_named
+from apportion.messages import InvalidRequestError
 
-_NAMES = {
+FIELDS = {
     "instance": "instance_id instance_name",
     "name": "stop_name",
     "id": "stop stop_id",
@@ -17,59 +20,83 @@ _NAMES = {
     "y": "",
     "prize": "prizes",
     "penalty": "penalties",
-    "demand": "demands",
-    "service_time": "service service_times service_minutes service_min",
+    "demand": "demands weight load quantity qty",
+    "service_time": "service service_times service_duration",
     "window": "time_window",
-    "window_start": "window_starts time_window_start tw_start earliest ready_time opens",
-    "window_end": "window_ends time_window_end tw_end latest due_time due_date closes",
+    "window_start": "window_starts time_window_start tw_start earliest ready_time opens "
+    "window_from time_window_from",
+    "window_end": "window_ends time_window_end tw_end latest due_time due_date closes "
+    "window_to time_window_to",
     **dict.fromkeys(NUMBERS, ""),
 }
-_COLUMNS = {
-    word.replace("_", ""): name for name, more in _NAMES.items() for word in (name, *more.split())
-}
-_UNIT = re.compile(r"[(\[](.*)[)\]]")
+"""Each field, and its other headings."""
 TIMES = ("service_time", "window", "window_start", "window_end")
-_UNITS = dict.fromkeys(TIMES, ("min", "mins", "minutes", "hh:mm", "h:mm")) | {
-    "max_length": ("m",),
-    "speed": ("km/h",),
+_BY_HEADING = {
+    word.replace("_", ""): name for name, more in FIELDS.items() for word in (name, *more.split())
 }
+_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
+_WORD = re.compile(r"(?:km/h|m/s)$|[^\W_]+")
+_EXCLUSIVE = (
+    (("x", "y"), ("latitude", "longitude")),
+    (("window",), ("window_start",)),
+    (("window",), ("window_end",)),
+)
+
+
+class Heading(NamedTuple):
+    words: tuple[str, ...]
+    """In lower case, without the unit."""
+    unit: Unit | None
+
+
+class Column(NamedTuple):
+    place: int  # Among a row's cells.
+    heading: str
+    unit: Unit | None
 
 
 @lru_cache(1024)
-def column_of(heading: str) -> str | None:
-    return _COLUMNS.get(re.sub(r"[\W_]", "", _UNIT.sub("", heading)).lower())
+def parse_heading(text: str) -> Heading:
+    """A unit is in brackets or is the last word: "Demand (t)", "weight_kg", "serviceInMinutes"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _BRACKETS.sub("", text))
+    words = _WORD.findall(spaced.casefold().strip())
+    if (brackets := _BRACKETS.search(text)) and brackets[1].strip():
+        return Heading(tuple(words), unit_named(brackets[1]))
+    if len(words) > 1 and "".join(words) not in _BY_HEADING and (unit := known_unit(words[-1])):
+        return Heading(tuple(words[: -2 if words[-2] == "in" else -1]), unit)
+    return Heading(tuple(words), None)
 
 
-def is_header(rows: Sequence[Row]) -> bool:
-    names = {*map(column_of, rows[0].cells)}
+def field_of(heading: str, limits: Limits) -> str | None:
+    if limits.ignores(heading):
+        return None
+    return limits.field_named(heading) or _BY_HEADING.get("".join(parse_heading(heading).words))
+
+
+def require_fields(limits: Limits) -> None:
+    for field in limits.columns:
+        if field not in FIELDS:
+            fields = ", ".join(FIELDS)
+            raise InvalidRequestError(f"--column names {field!r}; the fields are {fields}")
+
+
+def is_header(limits: Limits, rows: Sequence[Row]) -> bool:
+    names = {field_of(heading, limits) for heading in rows[0].cells}
     return names >= {"x", "y"} or names >= {"latitude", "longitude"}
 
 
-def find_columns(table: Table) -> dict[str, int]:
-    columns, headings = dict[str, int](), table.header.cells
-    for index, heading in enumerate(headings):
-        if (name := column_of(heading)) is None:
+def find_columns(table: Table, limits: Limits) -> dict[str, Column]:
+    """By field."""
+    columns: dict[str, Column] = {}
+    for place, heading in enumerate(table.header.cells):
+        if (field := field_of(heading, limits)) is None:
             continue
-        if columns.setdefault(name, index) != index:
-            raise table.error(
-                table.header, f"{headings[columns[name]]!r} and {heading!r} are both the {name}"
-            )
-        if (
-            (unit := _UNIT.search(heading))
-            and name in _UNITS
-            and unit[1].lower() not in _UNITS[name]
-        ):
-            raise table.error(
-                table.header, f"{heading!r} must be in {_UNITS[name][0]}, or name no unit"
-            )
-    for these, those in (
-        (("x", "y"), ("latitude", "longitude")),
-        (("window",), ("window_start",)),
-        (("window",), ("window_end",)),
-    ):
+        if field in columns:
+            cause = f"{columns[field].heading!r} and {heading!r} are both the {field}"
+            raise table.error(table.header, f"{cause}; leave one out with --ignore-column")
+        columns[field] = Column(place, heading, parse_heading(heading).unit)
+    for these, those in _EXCLUSIVE:
         if columns.keys() >= {*these, *those}:
-            raise table.error(
-                table.header,
-                f"there are both {' and '.join(these)}, and {' and '.join(those)}; keep one",
-            )
+            cause = f"there are both {' and '.join(these)}, and {' and '.join(those)}; keep one"
+            raise table.error(table.header, cause)
     return columns

@@ -1,12 +1,19 @@
-"""What a list of stops does not say about its instance."""
+"""What the caller says of a batch's instances, beside their files."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from apportion.instances import Options
+from apportion.instances import Instance, Orienteering, PrizeCollecting, Routing, VehicleRouting
 from apportion.messages import InvalidRequestError
+from apportion.places import Points, Rounding
 
 NUMBERS = ("max_length", "min_prize", "capacity", "max_vehicles", "speed")
 """The limits that may also be a column."""
+_OF_PROBLEM = {
+    Orienteering: ("max_length",),
+    PrizeCollecting: ("min_prize",),
+    VehicleRouting: ("max_length", "capacity", "max_vehicles"),
+}
 
 
 def flag(name: str) -> str:
@@ -15,7 +22,7 @@ def flag(name: str) -> str:
 
 @dataclass
 class Limits:
-    """For CSV and GeoJSON files. Each applies to every instance in them whose problem has it."""
+    """The flags of `apportion solve`. Each applies to every instance whose problem has it."""
 
     max_length: float | None = None
     min_prize: float | None = None
@@ -24,30 +31,63 @@ class Limits:
     speed: float | None = None
     """In km/h for latitude and longitude, or else in the coordinates' units an hour."""
     depot: str | None = None
-    """Its name; by default, the first stop."""
+    """Its name; by default, a stop named Depot, or else the first."""
     open: bool | None = None
+    rounding: Rounding | None = None
+    """Of the distances between points in the plane."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """By field, the heading of the column that holds it, as in `{"demand": "Crates"}`."""
+    ignore_columns: Collection[str] = ()
+    """The headings of columns to leave out."""
     notes: list[str] = field(default_factory=list, init=False)
     """What the readers have to say, such as the columns that they did not use."""
     _used: set[str] = field(default_factory=set, init=False)
+    _headings_seen: set[str] = field(default_factory=set, init=False)
 
     def use(self, name: str) -> float | None:
         self._used.add(name)
         number: float | None = getattr(self, name)
         return number
 
-    def options(self, id: str, names: list[str]) -> tuple[Options, list[int]]:
-        """An instance's keywords, and the order of its stops, with the depot first."""
-        self._used |= {"depot", "open"}
-        if self.depot is not None and (count := names.count(self.depot)) != 1:
-            raise InvalidRequestError(
-                f"--depot is {self.depot!r}, and {id!r} has {count} stops of that name"
-            )
-        depot = 0 if self.depot is None else names.index(self.depot)
-        order = [depot, *range(depot), *range(depot + 1, len(names))]
-        return Options(id=id, open=bool(self.open), stop_ids=[names[i] for i in order]), order
+    def field_named(self, heading: str) -> str | None:
+        named = (name for name, given in self.columns.items() if self._matches(given, heading))
+        return next(named, None)
+
+    def ignores(self, heading: str) -> bool:
+        return any(self._matches(given, heading) for given in self.ignore_columns)
+
+    def _matches(self, given: str, heading: str) -> bool:
+        if matches := given.strip().casefold() == heading.casefold():
+            self._headings_seen.add(given)
+        return matches
+
+    def apply(self, instance: Instance) -> None:
+        """To an instance that has just been read, whatever its file's format."""
+        if not isinstance(instance, Routing):
+            return
+        for name in (
+            n for kind, own in _OF_PROBLEM.items() if isinstance(instance, kind) for n in own
+        ):
+            if (number := self.use(name)) is not None:
+                setattr(instance, name, int(number) if name == "max_vehicles" else float(number))
+        if self.use("open"):
+            instance.open = True
+        if isinstance(instance.places, Points) and self.rounding is not None:
+            self.use("rounding")
+            instance.places.rounding = self.rounding
+        if self.use("depot") is not None and instance.stop_ids[:1] != (self.depot,):
+            cause = f"the file of {instance.id!r} makes another stop its depot"
+            raise InvalidRequestError(f"--depot is {self.depot!r}, but {cause}")
 
     def require_used(self) -> None:
-        for name in (*NUMBERS, "depot", "open"):
+        for name in (*NUMBERS, "depot", "open", "rounding"):
             if getattr(self, name) is not None and name not in self._used:
-                cause = "no instance from a CSV or GeoJSON file has a problem with that limit"
+                lack = "points in the plane" if name == "rounding" else "a problem with that limit"
+                raise InvalidRequestError(f"{flag(name)} would be ignored: no instance has {lack}")
+        for name, given in (
+            ("column", self.columns.values()),
+            ("ignore_column", self.ignore_columns),
+        ):
+            if unseen := [heading for heading in given if heading not in self._headings_seen]:
+                cause = f"no list of stops has a column {unseen[0]!r}"
                 raise InvalidRequestError(f"{flag(name)} would be ignored: {cause}")

@@ -1,24 +1,64 @@
-"""Reads a table of distances whose rows and columns are labelled with the stops' names."""
+"""Reads a table of distances whose rows and columns are the stops, with or without their names."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 
+from apportion.formats.depot import depot_first
 from apportion.formats.limits import Limits
 from apportion.formats.numbers import Numbers
-from apportion.formats.table import Row, Table
+from apportion.formats.table import Row, Table, find_table
 from apportion.instances import Tsp
 from apportion.places import Floats, Matrix
 
 _GAPS = {"": math.nan} | dict.fromkeys(("inf", "infinity", "\u221e"), math.inf)
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
-def is_header(rows: Sequence[Row]) -> bool:
-    return _label_column(rows) is not None
+def find_matrix(path: Path, text: str) -> Table | None:
+    """With the stops' names across the top and down the side. If the file has none, they are the
+    stops' numbers, from 0."""
+    labelled = find_table(path, text, lambda rows: _label_column(rows) is not None)
+    if labelled and not _is_distances(labelled.header):
+        return _labels_first(labelled)
+    table = find_table(path, text, lambda rows: _is_distances(rows[0]))
+    if table is None or any(len(row.cells) >= len(table.header.cells) for row in table.title):
+        return labelled and _labels_first(labelled)
+    corner, *top = (cell.lower() for cell in table.header.cells)
+    rows = [table.header, *islice(table.rows(), min(len(top), 4))]
+    is_diagonal = {row.cells[i].lower() for i, row in enumerate(rows)} == {corner}
+    is_counted = any(top == [*map(str, range(i, i + len(top)))] for i in (0, 1))
+    if labelled and not _NUMBER.fullmatch(corner) and (is_counted or not is_diagonal):
+        return _labels_first(labelled)
+    if not (is_diagonal and len(top) == sum(1 for _ in table.rows())):
+        return _labels_first(labelled) if labelled and is_counted else None
+    if labelled and (is_counted or corner == ""):
+        cause = "its first row and column may be the stops' numbers, or distances"
+        advice = "Put a word in its first cell if they are numbers, or add the stops' names"
+        raise table.error(table.header, f"{cause}. {advice}")
+    return _numbered(table)
+
+
+def _is_distances(row: Row) -> bool:
+    return len(row.cells) > 1 and all(
+        _NUMBER.fullmatch(cell) or cell.lower() in _GAPS or (cell == "-" and not place)
+        for place, cell in enumerate(row.cells)
+    )
+
+
+def _numbered(table: Table) -> Table:
+    def rows() -> Iterator[Row]:
+        for stop, row in enumerate(chain([table.header], table.rows())):
+            yield Row(row.line, [str(stop), *row.cells])
+
+    names = map(str, range(len(table.header.cells)))
+    return replace(table, header=Row(table.header.line, ["", *names]), rows=rows)
 
 
 def _label_column(rows: Sequence[Row]) -> int | None:
@@ -44,7 +84,6 @@ def _labels_first(table: Table) -> Table:
 
 
 def read_matrix(table: Table, limits: Limits) -> Tsp:
-    table = _labels_first(table)
     numbers = Numbers(table, (row.cells[1:] for _, row in _placed_rows(table)))
     headings = table.header.cells[1:]
     values, labels = np.empty((len(headings), len(headings))), [table.header] * len(headings)
@@ -59,8 +98,13 @@ def read_matrix(table: Table, limits: Limits) -> Tsp:
             cause = "is empty; write inf where there is no road"
             raise table.error(labels[i], f"{_leg(names[i], names[j])} {cause}")
         values = np.fmin(values, values.T)
-    options, order = limits.options(table.path.stem, names)
-    return Tsp(Matrix(values[np.ix_(order, order)] if order[0] else values), **options)
+    order = depot_first(table, labels, names, limits, customers=())
+    return Tsp(
+        Matrix(values[np.ix_(order, order)] if order[0] else values),
+        id=table.path.stem,
+        stop_ids=[names[stop] for stop in order],
+        source=table.source([labels[stop] for stop in order]),
+    )
 
 
 def _placed_rows(table: Table) -> Iterator[tuple[int, Row]]:

@@ -2,16 +2,20 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from apportion.formats.columns import TIMES, column_of, find_columns
+from apportion.formats.columns import TIMES, Column, find_columns
+from apportion.formats.depot import depot_first
 from apportion.formats.limits import NUMBERS, Limits, flag
 from apportion.formats.numbers import Numbers
+from apportion.formats.scales import Scales
 from apportion.formats.table import Row, Table
 from apportion.formats.text import FileError
 from apportion.formats.times import Times
-from apportion.instances import Orienteering, PrizeCollecting, Routing, Tsp, VehicleRouting
+from apportion.formats.unread import judge_unread
+from apportion.instances import Options, Orienteering, PrizeCollecting, Routing, Tsp, VehicleRouting
 from apportion.places import Floats, LatLng, Places, Points
 
 _DEGREES, _TEXT = ("latitude", "longitude"), ("instance", "name", "id")
@@ -19,26 +23,21 @@ _MOST_DEGREES = {"latitude": 90, "longitude": 180}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-class ClockedRouting(VehicleRouting):
-    """Its times were minutes, which a speed has turned into lengths."""
-
-    per_minute: float
-
-
 def read_stop_list(table: Table, limits: Limits) -> list[Routing]:
-    columns, rows = find_columns(table), [*table.rows()]
+    columns, rows = find_columns(table, limits), [*table.rows()]
     if not rows:
         raise table.error(table.header, "there are no stops under the header")
     if any(cell.lower().rstrip(":") in _TOTALS for cell in rows[-1].cells):
         raise table.error(rows[-1], "this looks like a total, not a stop; remove or rename it")
-    if unused := [heading for heading in table.header.cells if heading and not column_of(heading)]:
-        limits.notes.append(f"{table.path}: columns that were not used: {', '.join(unused)}")
-    cells = {k: [row.cells[i] for row in rows] for k, i in columns.items() if k not in _TEXT}
+    judge_unread(table, rows, limits)
+    cells = {k: [row.cells[c.place] for row in rows] for k, c in columns.items() if k not in _TEXT}
     degrees = [cell for name in _DEGREES for cell in cells.get(name, ())]
     numbers = Numbers(table, cells.values(), degrees)
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        if not (id := row.cells[columns["instance"]] if "instance" in columns else table.path.stem):
+        if not (
+            id := row.cells[columns["instance"].place] if "instance" in columns else table.path.stem
+        ):
             raise table.error(row, "instance is empty; each row needs one")
         groups[id].append(row)
     return [
@@ -52,19 +51,23 @@ class _Stops:
     def __init__(
         self,
         table: Table,
-        columns: dict[str, int],
+        columns: dict[str, Column],
         numbers: Numbers,
         limits: Limits,
         id: str,
         rows: list[Row],
     ) -> None:
         self._table, self._columns, self._numbers, self._limits = table, columns, numbers, limits
-        names = [*map(str, range(len(rows)))]
-        for i in (columns[label] for label in ("id", "name") if label in columns):
+        self._scales, names = Scales(table, columns), [*map(str, range(len(rows)))]
+        for i in (columns[label].place for label in ("id", "name") if label in columns):
             names = [row.cells[i] or name for row, name in zip(rows, names, strict=True)]
-        self._options, order = limits.options(id, names)
+        amounts = [columns[field].place for field in ("demand", "prize") if field in columns]
+        customers = {k for i in amounts for k, row in enumerate(rows) if row.cells[i].strip("0.,")}
+        order = depot_first(table, rows, names, limits, customers)
         self._rows = [rows[i] for i in order]
-        self._filled = {name for name, i in columns.items() if any(row.cells[i] for row in rows)}
+        self._source = table.source(self._rows)
+        self._options = Options(id=id, stop_ids=[names[i] for i in order], source=self._source)
+        self._filled = {k for k, c in columns.items() if any(row.cells[c.place] for row in rows)}
         self._asked: set[str] = set()
 
     def instance(self) -> Routing:
@@ -104,26 +107,36 @@ class _Stops:
     def _fleet(self, places: Places) -> VehicleRouting:
         capacity = self._limit("capacity") if "demand" in self._filled else 0
         if capacity is None:
-            raise self._error("has demands, so it needs --capacity")
+            heading = self._columns["demand"].heading
+            raise self._error(
+                f"has demands, so it needs --capacity, or --ignore-column {heading!r}"
+            )
         vehicles = self._limit("max_vehicles")
         if vehicles is not None and vehicles % 1:
             raise self._error(f"has a max_vehicles of {vehicles:g}; it must be a whole number")
-        per_minute = self._per_minute(places) if self._filled & {*TIMES} else None
-        service, starts, ends = self._times(per_minute) if self._filled & {*TIMES} else ((), (), ())
-        fleet = (ClockedRouting if per_minute else VehicleRouting)(
+        fleet = VehicleRouting(
             places,
             self._amounts("demand"),
             capacity,
             max_vehicles=None if vehicles is None else int(vehicles),
             max_length=self._limit("max_length"),
-            service_times=service,
-            window_starts=starts,
-            window_ends=ends,
             **self._options,
         )
-        if isinstance(fleet, ClockedRouting) and per_minute:
-            fleet.per_minute = per_minute
+        if self._filled & {*TIMES}:
+            self._add_times(fleet)
         return fleet
+
+    def _add_times(self, fleet: VehicleRouting) -> None:
+        """A speed turns minutes into lengths."""
+        per_minute = self._per_minute(fleet.places)
+        times = Times(self._table, self._columns, self._numbers, per_minute is not None)
+        service, starts, ends, clock_hours = times.read(self._rows)
+        fleet.service_times, fleet.window_starts, fleet.window_ends = (
+            each * (per_minute or 1) for each in (service, starts, ends)
+        )
+        fleet.source = replace(
+            self._source, length_per_minute=per_minute or 0.0, clock_hours=clock_hours
+        )
 
     def _per_minute(self, places: Places) -> float | None:
         speed, is_on_earth = self._limit("speed"), isinstance(places, LatLng)
@@ -133,23 +146,16 @@ class _Stops:
             raise self._error(f"has a speed of {speed:g}; it must be a positive number")
         return speed and speed * (1000 if is_on_earth else 1) / 60
 
-    def _times(self, per_minute: float | None) -> tuple[Floats, Floats, Floats]:
-        times = Times(self._table, self._columns, self._numbers, per_minute is not None)
-        service, starts, ends = np.array([*map(times.read, self._rows)]).T
-        if per_minute and np.isfinite(ends).any() and ends[np.isfinite(ends)].max() <= 24:
-            raise self._error("has windows that may be hours or minutes; write hours as 17:00")
-        scale = per_minute or 1
-        return service * scale, starts * scale, ends * scale
-
     def _cells(self, name: str) -> list[str]:
-        column = self._columns[name]
+        column = self._columns[name].place
         return [row.cells[column] for row in self._rows]
 
     def _read(self, name: str, cells: list[str]) -> Floats:
         if (values := self._numbers.plain(cells)) is not None:
-            return values
+            return values * self._scales.factor(name)
         pairs = zip(self._rows, cells, strict=True)
-        return np.array([self._numbers.read(*pair, name, name in _DEGREES) for pair in pairs])
+        values = np.array([self._numbers.read(*pair, name, name in _DEGREES) for pair in pairs])
+        return values * self._scales.factor(name)
 
     def _coordinates(self, name: str) -> Floats:
         values, most = self._read(name, self._cells(name)), _MOST_DEGREES.get(name, math.inf)
@@ -168,8 +174,11 @@ class _Stops:
     def _limit(self, name: str) -> float | None:
         """The flag, or else the column's one value."""
         self._asked.add(name)
-        if (number := self._limits.use(name)) is not None or name not in self._filled:
+        if (number := self._limits.use(name)) is not None:
+            self._scales.require_plain(name)
             return number
+        if name not in self._filled:
+            return None
         for row, cell in zip(self._rows, self._cells(name), strict=True):
             if cell:
                 earlier: float | None = number
@@ -179,7 +188,7 @@ class _Stops:
                         row,
                         f"{name} is {cell}, but was {earlier:g}; give one value, or {flag(name)}",
                     )
-        return number
+        return number and number * self._scales.factor(name)
 
     def _error(self, cause: str) -> FileError:
         return self._table.error(self._rows[0], f"{self._options['id']!r} {cause}")

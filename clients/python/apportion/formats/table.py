@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apportion.formats.text import FileError
+from apportion.instances import Source
 
 _DELIMITERS, _MOST_TITLE_ROWS = ",;\t|", 30
 _LINE = re.compile(r".*\n|.+")  # `io.StringIO` would copy the text, at four bytes a letter.
@@ -30,6 +31,11 @@ class Table:
     """The decimal mark that goes with the delimiter, if one does."""
     unit: str = "line"
     """What a row's number counts."""
+    title: Sequence[Row] = ()
+    """The rows above the header."""
+
+    def source(self, rows: Sequence[Row]) -> Source:
+        return Source(self.path.name, [row.line for row in rows], self.unit)
 
     def error(self, row: Row, cause: str) -> FileError:
         if self.unit == "line":
@@ -42,10 +48,12 @@ def find_table(path: Path, text: str, is_header: Callable[[Sequence[Row]], bool]
     found = []
     for delimiter in _DELIMITERS:
         first = [*islice(_rows(path, text, delimiter, strict=False), _MOST_TITLE_ROWS)]
-        found += [(row, delimiter) for i, row in enumerate(first) if is_header(first[i:])]
+        found += [
+            (row, delimiter, first[:i]) for i, row in enumerate(first) if is_header(first[i:])
+        ]
     if not found:
         return None
-    header, delimiter = min(found, key=lambda pair: pair[0].line)
+    header, delimiter, title = min(found, key=lambda each: each[0].line)
     width = len(header.cells)
 
     def rows() -> Iterator[Row]:
@@ -59,7 +67,7 @@ def find_table(path: Path, text: str, is_header: Callable[[Sequence[Row]], bool]
             row.cells.extend([""] * (width - len(row.cells)))
             yield row
 
-    return Table(path, header, rows, {",": ".", ";": ","}.get(delimiter))
+    return Table(path, header, rows, {",": ".", ";": ","}.get(delimiter), title=title)
 
 
 def _rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[Row]:

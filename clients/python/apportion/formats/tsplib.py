@@ -1,11 +1,12 @@
 """Reads the TSPLIB family: symmetric and asymmetric tours, OPLib's orienteering, and VRPLIB."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from apportion.formats.tsplib_syntax import Document, Entry
-from apportion.instances import Orienteering, Routing, Tsp, VehicleRouting
+from apportion.instances import Options, Orienteering, Routing, Source, Tsp, VehicleRouting
 from apportion.places import Matrix, Places, Points, Rounding
 
 _ROUNDINGS = {
@@ -14,6 +15,9 @@ _ROUNDINGS = {
     "ATT": Rounding.ATT,
     "GEO": Rounding.GEO,
 }
+# CVRPLIB's sets that say EUC_2D and are scored unrounded: Christofides, Mingozzi and Toth;
+# Golden et al.; Li et al.; Rochat and Taillard.
+_UNROUNDED_SETS = re.compile(r"(CMT|Golden_|Li_)\d+|tai\d+[a-d]?", re.IGNORECASE)
 # Each triangle's indices and offset from the diagonal. Columns of one are rows of the other.
 _TRIANGLES = {
     "UPPER_ROW": (np.triu_indices, 1),
@@ -47,12 +51,13 @@ def read_tsplib(path: Path, text: str) -> Routing:
     _imply_headers(document)
     kind, n = _problem(document), document.count("DIMENSION")
     places = _places(document, n)
+    options = Options(id=path.stem, source=Source(path.name, range(1, n + 1), "node"))
     if "VRP" in kind:
-        return _fleet(document, places)
+        return _fleet(document, places, options)
     if kind != "OP":
-        return Tsp(places, id=path.stem)
+        return Tsp(places, **options)
     prizes = document.table("NODE_SCORE_SECTION", n, 1)[:, 0]
-    return Orienteering(places, prizes, document.number("COST_LIMIT"), id=path.stem)
+    return Orienteering(places, prizes, document.number("COST_LIMIT"), **options)
 
 
 def _imply_headers(document: Document) -> None:
@@ -67,7 +72,7 @@ def _imply_headers(document: Document) -> None:
         keys.setdefault("TYPE", Entry(section.line, kind))
 
 
-def _fleet(document: Document, places: Places) -> VehicleRouting:
+def _fleet(document: Document, places: Places, options: Options) -> VehicleRouting:
     n, keys = len(places), document.entries
     service, windows, max_length = np.empty(0), np.empty((0, 2)), None
     if "SERVICE_TIME_SECTION" in keys:
@@ -93,7 +98,7 @@ def _fleet(document: Document, places: Places) -> VehicleRouting:
         service_times=service,
         window_starts=windows[:, 0],
         window_ends=windows[:, 1],
-        id=document.path.stem,
+        **options,
     )
 
 
@@ -122,7 +127,18 @@ def _places(document: Document, n: int) -> Places:
     if "EDGE_WEIGHT_SECTION" in document.entries:
         raise document.error("EDGE_WEIGHT_SECTION", f"needs EDGE_WEIGHT_TYPE EXPLICIT, not {rule}")
     x, y = document.table("NODE_COORD_SECTION", n, 2).T
-    return Points(x, y, _ROUNDINGS[rule])
+    return Points(x, y, _published_rounding(document) if rule == "EUC_2D" else _ROUNDINGS[rule])
+
+
+def _published_rounding(document: Document) -> Rounding:
+    """Of a file that says EUC_2D. Sets with time windows are scored in tenths, as they were in the
+    12th DIMACS challenge."""
+    keys = document.entries
+    if "TIME_WINDOW_SECTION" in keys:
+        return Rounding.TENTHS
+    name = document.word("NAME") if "NAME" in keys else document.path.stem
+    is_unrounded = "DEMAND_SECTION" in keys and _UNROUNDED_SETS.fullmatch(name)
+    return Rounding.NONE if is_unrounded else Rounding.NEAREST
 
 
 def _matrix(document: Document, n: int) -> Matrix:

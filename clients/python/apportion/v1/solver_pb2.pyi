@@ -30,6 +30,7 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUNDING_CEILING: _ClassVar[Rounding]
     ROUNDING_ATT: _ClassVar[Rounding]
     ROUNDING_GEO: _ClassVar[Rounding]
+    ROUNDING_TENTHS: _ClassVar[Rounding]
 
 class StopReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -68,6 +69,7 @@ ROUNDING_NEAREST: Rounding
 ROUNDING_CEILING: Rounding
 ROUNDING_ATT: Rounding
 ROUNDING_GEO: Rounding
+ROUNDING_TENTHS: Rounding
 STOP_REASON_UNSPECIFIED: StopReason
 STOP_REASON_COMPLETE: StopReason
 STOP_REASON_SAMPLE_BUDGET: StopReason
@@ -107,7 +109,7 @@ class SolveRequest(_message.Message):
     def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
-    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes", "weight")
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes", "weight", "source")
     ID_FIELD_NUMBER: _ClassVar[int]
     TSP_FIELD_NUMBER: _ClassVar[int]
     ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
@@ -118,6 +120,7 @@ class Instance(_message.Message):
     STOP_IDS_FIELD_NUMBER: _ClassVar[int]
     INITIAL_ROUTES_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
     id: str
     tsp: Tsp
     orienteering: Orienteering
@@ -128,7 +131,22 @@ class Instance(_message.Message):
     stop_ids: _containers.RepeatedScalarFieldContainer[str]
     initial_routes: _containers.RepeatedCompositeFieldContainer[Route]
     weight: float
-    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ...) -> None: ...
+    source: Source
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, _Mapping]] = ...) -> None: ...
+
+class Source(_message.Message):
+    __slots__ = ("file", "rows", "row_name", "length_per_minute", "clock_hours")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    ROW_NAME_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_PER_MINUTE_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_HOURS_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    rows: _containers.RepeatedScalarFieldContainer[int]
+    row_name: str
+    length_per_minute: float
+    clock_hours: int
+    def __init__(self, file: _Optional[str] = ..., rows: _Optional[_Iterable[int]] = ..., row_name: _Optional[str] = ..., length_per_minute: _Optional[float] = ..., clock_hours: _Optional[int] = ...) -> None: ...
 
 class Tsp(_message.Message):
     __slots__ = ("places", "open", "end")
@@ -321,7 +339,7 @@ class Probe(_message.Message):
     def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -334,6 +352,7 @@ class Result(_message.Message):
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
     RESERVE_STOPS_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
+    BOUND_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -346,7 +365,8 @@ class Result(_message.Message):
     skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
     reserve_stops: _containers.RepeatedScalarFieldContainer[int]
     probe: Probe
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
+    bound: float
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ...) -> None: ...
 
 class Skipped(_message.Message):
     __slots__ = ("reason", "stops", "stop_ids")

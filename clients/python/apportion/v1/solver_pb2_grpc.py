@@ -5,7 +5,7 @@ import warnings
 
 from apportion.v1 import solver_pb2 as apportion_dot_v1_dot_solver__pb2
 
-GRPC_GENERATED_VERSION = '1.81.2'
+GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

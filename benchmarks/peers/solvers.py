@@ -1,12 +1,17 @@
 """The classical solvers, each on one thread with the best settings known for it.
 
-A peer's clock starts once its integer matrix exists; Apportion's starts at the coordinates.
+This script runs in the peers' own environment, so it imports nothing of Apportion's. It answers
+the calls that `client.py` writes to it. An instance has the attributes of Apportion's, with a
+matrix of `distances` for its places. A peer's clock starts once its integer matrix exists;
+Apportion's starts at the coordinates.
 """
 
+import os
+import pickle
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from types import SimpleNamespace as Instance
 from typing import Any
 from unittest import mock
 
@@ -16,13 +21,7 @@ import pyvrp
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 from pyvrp.search import compute_neighbours
 
-from apportion import Orienteering, PrizeCollecting, Tsp, VehicleRouting
-from apportion.instances import Routing
-from apportion_models.legs import leg_lengths
-from benchmarks.common import Routes
-
-Peer = Callable[[Routing, float, int], tuple[Routes, float]]
-"""From an instance, seconds and a seed, to routes and the seconds that they took."""
+type Routes = list[list[int]]
 _SCALE = 1e5
 # PyVRP's `max_penalty`, each the best of a sweep on the benchmark's own instances.
 _MOST_FOR_QUOTA, _MOST_FOR_ROADS, _MOST_FOR_WINDOWS = 30, 30_000, 300
@@ -30,14 +29,10 @@ _MOST_FOR_QUOTA, _MOST_FOR_ROADS, _MOST_FOR_WINDOWS = 30, 30_000, 300
 warnings.filterwarnings("ignore", category=pyvrp.exceptions.PenaltyBoundWarning)
 
 
-def _distances(instance: Routing) -> Any:
-    return leg_lengths(instance.places, *np.indices((len(instance.places),) * 2))
-
-
-def _scaled(instance: Routing) -> Any:
+def _scaled(instance: Instance) -> Any:
     """Rounded up under a limit, so that a route that fits here also fits the instance."""
-    distances = _distances(instance)
-    rounding = np.ceil if isinstance(instance, Orienteering) else np.round
+    distances = instance.distances
+    rounding = np.ceil if instance.problem == "orienteering" else np.round
     return rounding(distances * (_SCALE if (distances % 1).any() else 1)).astype(np.int64)
 
 
@@ -45,8 +40,8 @@ def _whole(values: Any, rounding: Any = np.round) -> Any:
     return rounding(_SCALE * values).astype(np.int64)
 
 
-def run_fast_tsp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
-    distances = _distances(instance)
+def run_fast_tsp(instance: Instance, seconds: float, seed: int) -> tuple[Routes, float]:
+    distances = instance.distances
     matrix = np.round(distances * 65535 / distances.max()).astype(int).tolist()
     started = time.perf_counter()
     tour = fast_tsp.find_tour(matrix, seconds, max_threads=1)
@@ -54,30 +49,30 @@ def run_fast_tsp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, 
     return [[*tour[depot:], *tour[:depot], 0]], elapsed
 
 
-def _pyvrp_model(instance: Routing, seconds: float) -> tuple[Any, float | None]:
+def _pyvrp_model(instance: Instance, seconds: float) -> tuple[Any, float | None]:
     """The problem, and the most that a unit of a broken constraint may cost."""
-    matrices, n = [_scaled(instance)], len(instance.places)
+    matrices, n = [_scaled(instance)], len(instance.distances)
     fields: list[dict[str, Any]] = [{}] * n
     vehicles, most = [pyvrp.VehicleType()], None
-    if isinstance(instance, Orienteering):
+    if instance.problem == "orienteering":
         fields = [{"prize": prize, "required": False} for prize in _whole(instance.prizes)]
         vehicles = [pyvrp.VehicleType(max_distance=int(_SCALE * instance.max_length))]
         most = 60 if n > 200 else 40 if seconds < 0.1 else 12  # Short runs need a high start.
-    elif isinstance(instance, PrizeCollecting):
+    elif instance.problem == "prize_collecting":
         # A second vehicle takes the skipped stops, for their penalties and within the spare prize.
         prizes, most = _whole(instance.prizes, np.floor), _MOST_FOR_QUOTA
         fields = [{"delivery": [prize]} for prize in prizes]
         matrices.append(_whole(instance.penalties) * (1 - np.eye(n, dtype=np.int64)))
         spare = prizes.sum() - _whole(np.array(instance.min_prize), np.ceil)
         vehicles = [pyvrp.VehicleType(1, [prizes.sum()]), pyvrp.VehicleType(1, [spare], profile=1)]
-    elif isinstance(instance, VehicleRouting):
+    elif instance.problem == "vehicle_routing":
         return _pyvrp_fleet(instance, matrices[0])
     clients = [pyvrp.Client(stop, **fields[stop]) for stop in range(1, n)]
     locations, times = [pyvrp.Location(0, 0)] * n, [0 * each for each in matrices]
     return pyvrp.ProblemData(locations, clients, [pyvrp.Depot(0)], vehicles, matrices, times), most
 
 
-def _pyvrp_fleet(instance: VehicleRouting, matrix: Any) -> tuple[Any, float | None]:
+def _pyvrp_fleet(instance: Instance, matrix: Any) -> tuple[Any, float | None]:
     n, is_file = len(matrix), bool(instance.id)
     unit, timed = 1 if is_file else 1000, bool(len(instance.window_ends))
     windows: list[dict[str, int]] = [{}] * n
@@ -111,10 +106,10 @@ def _road_neighbours(data: Any) -> Any:
     )
 
 
-def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
+def run_pyvrp(instance: Instance, seconds: float, seed: int) -> tuple[Routes, float]:
     data, most = _pyvrp_model(instance, seconds)
     penalty = pyvrp.PenaltyParams(50, max_penalty=most) if most else pyvrp.PenaltyParams()
-    start = pyvrp.Solution(data, []) if isinstance(instance, Orienteering) else None
+    start = pyvrp.Solution(data, []) if instance.problem == "orienteering" else None
     with _road_neighbours(data):
         started = time.perf_counter()  # PyVRP's own clock would skip its first local search.
         best = pyvrp.solve(
@@ -131,20 +126,20 @@ def run_pyvrp(instance: Routing, seconds: float, seed: int) -> tuple[Routes, flo
     return routes or [[0, 0]], elapsed
 
 
-def _ortools_model(instance: Routing) -> tuple[Any, Any, int]:
+def _ortools_model(instance: Instance) -> tuple[Any, Any, int]:
     """Also its index manager, and the best way to make a first solution."""
-    n, first, vehicles = len(instance.places), routing_enums_pb2.FirstSolutionStrategy, 1
-    if isinstance(instance, VehicleRouting):
+    n, first, vehicles = len(instance.distances), routing_enums_pb2.FirstSolutionStrategy, 1
+    if instance.problem == "vehicle_routing":
         vehicles = int(instance.demands.sum() / instance.capacity) + 4
     manager = pywrapcp.RoutingIndexManager(n, vehicles, 0)
     model = pywrapcp.RoutingModel(manager)
     lengths = model.RegisterTransitMatrix(_scaled(instance).tolist())
     model.SetArcCostEvaluatorOfAllVehicles(lengths)
-    if isinstance(instance, VehicleRouting):
+    if instance.problem == "vehicle_routing":
         loads = model.RegisterUnaryTransitVector(instance.demands.astype(int).tolist())
         model.AddDimension(loads, 0, int(instance.capacity), True, "load")
         return model, manager, first.PARALLEL_SAVINGS
-    if not isinstance(instance, Orienteering):
+    if instance.problem != "orienteering":
         return model, manager, first.CHRISTOFIDES if n < 200 else first.PATH_CHEAPEST_ARC
     model.AddDimension(lengths, 0, int(_SCALE * instance.max_length), True, "length")
     for stop, prize in enumerate(_whole(instance.prizes).tolist()[1:], 1):
@@ -152,7 +147,7 @@ def _ortools_model(instance: Routing) -> tuple[Any, Any, int]:
     return model, manager, first.ALL_UNPERFORMED
 
 
-def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[Routes, float]:
+def run_ortools(instance: Instance, seconds: float, seed: int) -> tuple[Routes, float]:
     model, manager, first = _ortools_model(instance)
     settings = pywrapcp.DefaultRoutingSearchParameters()
     settings.first_solution_strategy = first
@@ -174,8 +169,15 @@ def run_ortools(instance: Routing, seconds: float, seed: int) -> tuple[Routes, f
     return routes, elapsed
 
 
-def peers_for(instance: Routing) -> dict[str, Peer]:
-    if isinstance(instance, PrizeCollecting):  # No model that was tried did OR-Tools justice here.
-        return {"PyVRP": run_pyvrp}
-    general: dict[str, Peer] = {"PyVRP": run_pyvrp, "OR-Tools": run_ortools}
-    return {"fast-tsp": run_fast_tsp} | general if isinstance(instance, Tsp) else general
+def serve() -> None:
+    solvers = {"fast-tsp": run_fast_tsp, "PyVRP": run_pyvrp, "OR-Tools": run_ortools}
+    with os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)  # What a solver prints must not get among the answers.
+        while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+            name, *arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(solvers[name](*arguments), answers)
+            answers.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,1 @@
+"""Other solvers, for comparison. `make peers` installs them in an environment of their own."""

@@ -136,9 +136,10 @@ def test_a_matrix_with_numbers_or_nothing_for_labels(read, text, names, values):
     [
         ("0,1,2\n1,0,5\n2,5,0", "may be the stops' numbers, or distances"),
         (",7,9\n7,,4\n9,4,", "may be the stops' numbers, or distances"),
-        ("A,B\n0,1\n2,0", "there is no header"),
+        ("A,B\n0,1\n2,0", "line 1 has 'B', and no row is labelled"),
         ("0,0\n1,2\n3,4", "there is no header"),
-        ("0,7,9\n7,0,4", "there is no header"),
+        ("0,7,9\n7,0,4", "it has 2 rows and 3 columns"),
+        ("x,7,9\n7,x,4\n9,4,x", "may be the stops' numbers"),
     ],
 )
 def test_an_unclear_matrix_is_refused(read, text, message):

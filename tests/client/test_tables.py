@@ -90,7 +90,7 @@ def test_a_labelled_matrix(read, text, values):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,2", "line 1: there is no header"),
+        ("a,b\n1,2", "line 2: there is no header"),
         ("x,y\n", "line 1: there are no stops"),
         ("x,y\n1,2\n\n3,5,4,5", "line 4: this row has 4 cells"),
         ("name,x,y\nA,1,2\nB", "line 3: x is empty"),

@@ -1,5 +1,6 @@
 import atexit
 import gc
+import sys
 
 import click
 
@@ -19,7 +20,13 @@ _GC_THRESHOLDS = (20_000, 20, 100)  # Numba and a large batch make millions of o
 def main() -> None:
     """Solve a batch of routing instances under one budget."""
     gc.set_threshold(*_GC_THRESHOLDS)
-    atexit.register(gc.freeze)  # Or Python would walk them all several times, only to exit.
+    atexit.register(_skip_last_collections)
+
+
+def _skip_last_collections() -> None:
+    """Python would walk all objects several times, only to exit."""
+    if "torch" not in sys.modules:  # Its extensions report whatever is left as a leak.
+        gc.freeze()
 
 
 if __name__ == "__main__":

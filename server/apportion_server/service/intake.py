@@ -14,7 +14,7 @@ from apportion_server.purse import seconds_to_solve
 from apportion_server.tasks import HELD_STOPS
 
 MAX_TOTAL_STOPS = 2_000_000
-_MOST_LIST_ENTRIES = 4 * MAX_TOTAL_STOPS  # A label, a row, and a place in a route and in a list.
+_MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
 _SECONDS_PER_INSTANCE, _SHORT_SECONDS = 5e-4, 0.25
@@ -88,9 +88,8 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
         count += sum(
             len(getattr(problem, name, ())) for name in ("required_stops", "visited_stops")
         )
-        count += (
-            len(instance.stop_ids) + len(instance.source.rows) + 10 * len(instance.initial_routes)
-        )
+        count += max(len(instance.stop_ids), len(instance.source.rows))
+        count += 10 * len(instance.initial_routes)
         if count <= _MOST_LIST_ENTRIES:
             count += sum(len(route.stops) for route in instance.initial_routes)
         if count > _MOST_LIST_ENTRIES:

@@ -19,37 +19,54 @@ from apportion.places import Floats, Matrix
 
 _GAPS = {"": math.nan} | dict.fromkeys(("inf", "infinity", "\u221e"), math.inf)
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_ZERO = re.compile(r"^0[0.,]*(e[-+]?\d+)?$")
 
 
 def find_matrix(path: Path, text: str) -> Table | None:
     """With the stops' names across the top and down the side. If the file has none, they are the
     stops' numbers, from 0."""
     labelled = find_table(path, text, lambda rows: _label_column(rows) is not None)
-    if labelled and not _is_distances(labelled.header):
+    if labelled and not _is_distances(labelled.header.cells[1:]):
         return _labels_first(labelled)
-    table = find_table(path, text, lambda rows: _is_distances(rows[0]))
-    if table is None or any(len(row.cells) >= len(table.header.cells) for row in table.title):
-        return labelled and _labels_first(labelled)
-    corner, *top = (cell.lower() for cell in table.header.cells)
+    table = labelled or find_table(path, text, lambda rows: _starts_distances(rows[0]))
+    if table is None:
+        return None
+    corner, *top = table.header.cells
     rows = [table.header, *islice(table.rows(), min(len(top), 4))]
-    is_diagonal = {row.cells[i].lower() for i, row in enumerate(rows)} == {corner}
+    is_diagonal = len({_ZERO.sub("0", row.cells[i].lower()) for i, row in enumerate(rows)}) == 1
     is_counted = any(top == [*map(str, range(i, i + len(top)))] for i in (0, 1))
-    if labelled and not _NUMBER.fullmatch(corner) and (is_counted or not is_diagonal):
-        return _labels_first(labelled)
-    if not (is_diagonal and len(top) == sum(1 for _ in table.rows())):
-        return _labels_first(labelled) if labelled and is_counted else None
-    if labelled and (is_counted or corner == ""):
+    has_number = _NUMBER.fullmatch(corner)
+    if labelled and is_diagonal and is_counted == bool(has_number):
         cause = "its first row and column may be the stops' numbers, or distances"
-        advice = "Put a word in its first cell if they are numbers, or add the stops' names"
+        advice = "Put a new word in its first cell if they are numbers, or add the stops' names"
         raise table.error(table.header, f"{cause}. {advice}")
+    if labelled and (is_counted or not has_number):
+        return _labels_first(labelled)
+    if fault := _why_not_distances(table, is_diagonal):
+        wanted = "latitude and longitude, or x and y"
+        cause = f"there is no header that names {wanted}, and this is no matrix of distances"
+        raise table.error(table.header, f"{cause}: {fault}")
     return _numbered(table)
 
 
-def _is_distances(row: Row) -> bool:
-    return len(row.cells) > 1 and all(
-        _NUMBER.fullmatch(cell) or cell.lower() in _GAPS or (cell == "-" and not place)
-        for place, cell in enumerate(row.cells)
-    )
+def _starts_distances(row: Row) -> bool:
+    """Its first cell is on the diagonal, and may be anything but a row split at the wrong mark."""
+    return _is_distances(row.cells[1:]) and not re.search(r"[;\t|]", row.cells[0])
+
+
+def _is_distances(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(_NUMBER.fullmatch(cell) or cell.lower() in _GAPS for cell in cells)
+
+
+def _why_not_distances(table: Table, is_diagonal: bool) -> str | None:
+    width = len(table.header.cells)
+    for row in table.title:
+        if len(row.cells) >= width:
+            word = next((cell for cell in row.cells[1:] if not _is_distances([cell])), "")
+            return f"line {row.line} has {word[:40]!r}, and no row is labelled with it"
+    if (height := 1 + sum(1 for _ in table.rows())) != width:
+        return f"it has {height} rows and {width} columns"
+    return None if is_diagonal else "its diagonal is not one value, such as 0"
 
 
 def _numbered(table: Table) -> Table:

@@ -15,11 +15,11 @@ COPY server /source/server
 COPY training /source/training
 RUN python3 -m venv /opt/apportion && pip install '/source[cluster]'
 # The kernels are compiled here, so that a container starts in seconds.
-RUN python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
+RUN python -c 'import apportion_server; apportion_server.Solver(device="cpu").warm_up()'
 
 FROM build-cpu AS build-gpu
 RUN pip install '/source[gpu]' \
-    && python -c 'import apportion_server; apportion_server.Solver(device="cpu")'
+    && python -c 'import apportion_server; apportion_server.Solver(device="cpu").warm_up()'
 
 FROM ${BASE} AS runtime
 # A container's own address is not loopback, so the server needs authenticated TLS or

@@ -3,20 +3,25 @@ from importlib import import_module
 import click
 
 _MODULES = {
-    name: name
-    for name in (
-        *("compare", "libraries", "stochastic", "knapsack", "policy", "speed", "scale"),
-        *("allocation", "paper", "load", "study"),
-    )
-} | {
-    "ablate": "ablation",
-    "roads": "libraries",
-    "rwpo": "libraries",
-    "allocation-rules": "rules",
-    "allocation-time": "allocation",
-    "from-nothing": "training",
-    "fine-tune": "training",
-    "gpu-check": "gpu",
+    "compare": "quality.compare",
+    "libraries": "quality.libraries",
+    "roads": "quality.libraries",
+    "rwpo": "quality.libraries",
+    "ablate": "quality.ablation",
+    "policy": "quality.policy",
+    "knapsack": "quality.knapsack",
+    "stochastic": "quality.stochastic",
+    "allocation": "allocation.served",
+    "allocation-time": "allocation.served",
+    "allocation-rules": "allocation.rules",
+    "paper": "allocation.paper",
+    "speed": "performance.speed",
+    "scale": "performance.scale",
+    "load": "performance.load",
+    "from-nothing": "training.runs",
+    "fine-tune": "training.runs",
+    "study": "training.study",
+    "gpu-check": "gpu.check",
 }
 
 

@@ -14,7 +14,9 @@ import numpy as np
 from apportion import Orienteering, PrizeCollecting, Response, Tsp, VehicleRouting, read_instance
 from apportion.instances import Routing
 from apportion.places import Floats
-from apportion_models.verify import BrokenRouteError, verify
+from apportion_models.registry import PROBLEMS
+from apportion_models.routing.problem import RoutingProblem
+from apportion_models.verification import BrokenConstraintError
 
 Routes = Sequence[Sequence[int]]
 _COLUMNS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -43,9 +45,11 @@ class Dataset:
 
 
 def _score(instance: Routing, routes: Routes) -> float:
+    problem = PROBLEMS[instance.problem]
+    assert isinstance(problem, RoutingProblem)
     try:
-        return verify(instance, routes).objective
-    except BrokenRouteError:
+        return problem.score(instance, routes).objective
+    except BrokenConstraintError:
         return np.nan
 
 

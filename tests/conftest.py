@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def solver():
     with Solver(workers=2, device="cpu") as solver:
+        solver.warm_up()
         yield solver
 
 

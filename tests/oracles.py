@@ -20,8 +20,7 @@ from apportion import (
     Tsp,
     VehicleRouting,
 )
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.problem import UnsolvedError
+from apportion_models.registry import PROBLEMS
 
 
 def leg(places, i, j):
@@ -241,8 +240,4 @@ def instances(low, high, kinds=PLACE_KINDS, problems=ROUTING, constrained=True):
 
 def is_solvable(instance):
     """Whether the product takes the instance on. It only filters examples."""
-    try:
-        PROBLEMS[instance.problem].validate(instance)
-    except UnsolvedError:
-        return False
-    return True
+    return PROBLEMS[instance.problem].validate([instance]) == [None]

@@ -12,7 +12,7 @@ import numpy as np
 
 from apportion import PrizeCollecting, Tsp
 from apportion.instances import Routing
-from apportion_models.legs import leg_lengths
+from apportion_models.routing.legs import leg_lengths
 from benchmarks.common import Dataset, Routes
 
 _PYTHON = Path(__file__).parents[2] / ".venv-peers" / "bin" / "python"

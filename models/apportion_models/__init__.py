@@ -1,1 +1,1 @@
-"""Problem rules, kernels, the gain predictor, and the bundles that hold trained models."""
+"""The problems that can be solved, what the engine asks of them, and their trained models."""

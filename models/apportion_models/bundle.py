@@ -1,7 +1,6 @@
 """The folder that holds one problem's trained models. Nothing in it is a pickle."""
 
 import hashlib
-import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,20 +9,14 @@ from typing import Any
 import numpy as np
 
 from apportion.atomic import write_atomically
-from apportion.instances import KINDS
 from apportion.messages import Method
-from apportion_models.gain import FEATURES, GainPredictor
-from apportion_models.kernels.decoder import WEIGHT_ROWS, H, Policy
-from apportion_models.kernels.features import EDGE_FEATURES, STOP_FEATURES, Features
-from apportion_models.kernels.jit import Array
-from apportion_models.kernels.neighbours import K
-from apportion_models.kernels.walk import SLOTS
 from apportion_models.onnx_model import OnnxModel
+from apportion_models.prediction.gain_predictor import FEATURES, GainPredictor
+from apportion_models.problem import AnyProblem
+from apportion_models.registry import PROBLEMS
 
 FORMAT = 2
-CARD, ENCODER, DECODER, PREDICTOR = "card.json", "encoder.onnx", "decoder.npy", "gain.onnx"
-WEIGHTS = "weights.npz"
-_FILES = (ENCODER, DECODER, PREDICTOR, WEIGHTS)
+CARD, PREDICTOR, WEIGHTS = "card.json", "gain.onnx", "weights.npz"
 _DESCRIPTION = ("command", "network", "steps", "seconds")
 _DIGITS = 12  # Of its hash, in a file's name.
 SHIPPED = Path(__file__).parent / "bundles"
@@ -34,22 +27,13 @@ class BundleError(Exception):
 
 
 @dataclass(frozen=True)
-class Encoder:
-    model: OnnxModel
-    decoder_weights: Array
-
-    def encode(self, features: Features) -> Policy:
-        edge, message = self.model.run(**features._asdict())
-        return Policy(edge, message, self.decoder_weights)
-
-
-@dataclass(frozen=True)
 class Bundle:
     folder: Path
     card: dict[str, Any]
     objective: str
     """Of its first stage."""
-    encoder: Encoder
+    policy: Any
+    """As its problem has loaded it."""
     predictor: GainPredictor
     weights: bytes
     """Of the whole network, for fine-tuning."""
@@ -83,9 +67,9 @@ def load_bundle(folder: Path) -> Bundle:
             raise BundleError(
                 f"{folder} has format {card['format']!r}; this version reads format {FORMAT}"
             )
-        if card["problem"] not in [kind.problem for kind in KINDS]:
-            raise BundleError(f"{folder} is for an unknown problem, {card['problem']!r}")
-        files = {name: _read(folder, name, card["sha256"][name]) for name in _FILES}
+        problem = _problem_of(folder, card)
+        names = (*problem.policy_files, PREDICTOR, WEIGHTS)
+        files = {name: _read(folder, name, card["sha256"][name]) for name in names}
         if missing := [key for key in _DESCRIPTION if key not in card]:
             raise KeyError(*missing)
         objective = card["stages"][0]["objective"]["name"].upper()
@@ -95,26 +79,25 @@ def load_bundle(folder: Path) -> Bundle:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BundleError(f"{folder / CARD} is damaged: {error!r}") from None
     try:
-        encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[DECODER])))
+        policy = problem.load_policy(files)
         predictor = GainPredictor(OnnxModel(files[PREDICTOR]), factors)
-        _try_out(encoder, predictor)
+        rates = predictor.log_rates(np.zeros((2, len(FEATURES) - 1)), np.ones((2, 1)))
+        if not np.isfinite(rates).all():
+            raise ValueError("its outputs are not finite")
     except Exception as error:  # ONNX Runtime's errors share no other base.
         raise BundleError(f"{folder} has a model that does not run: {error}") from None
-    return Bundle(folder, card, objective, encoder, predictor, files[WEIGHTS])
+    return Bundle(folder, card, objective, policy, predictor, files[WEIGHTS])
 
 
-def _try_out(encoder: Encoder, predictor: GainPredictor) -> None:
-    """The kernels check no bounds, so they must get the shapes that they expect."""
-    n = 2
-    shapes = (n, STOP_FEATURES), (K, n, EDGE_FEATURES)
-    stops, edges = (np.zeros(shape, np.float32) for shape in shapes)
-    policy = encoder.encode(Features(stops, edges, np.zeros((K, n), np.int64)))
-    rates = predictor.log_rates(np.zeros((n, len(FEATURES) - 1)), np.ones((n, 1)))
-    expected = [(n, SLOTS * H), (n, SLOTS * H), (WEIGHT_ROWS * H,)]
-    if [each.shape for each in policy if each.dtype == np.float32] != expected:
-        raise ValueError(f"the policy's arrays are not float32 of shapes {expected}")
-    if not all(np.isfinite(each).all() for each in (*policy, rates)):
-        raise ValueError("its outputs are not finite")
+def _problem_of(folder: Path, card: dict[str, Any]) -> AnyProblem:
+    """A card that names no architecture has its problem's own."""
+    if card["problem"] not in [*PROBLEMS]:
+        raise BundleError(f"{folder} is for an unknown problem, {card['problem']!r}")
+    problem = PROBLEMS[card["problem"]]
+    if (named := card.get("architecture", problem.architecture)) != problem.architecture:
+        cause = f"{problem.name} is served by {problem.architecture!r}"
+        raise BundleError(f"{folder} has the architecture {named!r}, and {cause}")
+    return problem
 
 
 def _read(folder: Path, name: str, digest: str) -> bytes:

@@ -1,6 +1,6 @@
 """How running work and whoever runs it hear from each other, between slices."""
 
-from apportion_models.kernels.jit import Array
+from typing import Any
 
 
 class Control:
@@ -16,8 +16,8 @@ class Control:
         """Whether someone wants to see that instance's best solution so far."""
         return False
 
-    def show(self, instance: int, stops: Array, cost: float) -> None:
-        """It must not change `stops` afterwards."""
+    def show(self, instance: int, solution: Any) -> None:
+        """The solution must not change afterwards."""
 
 
 UNATTENDED = Control()

@@ -1,18 +1,36 @@
-"""Charges rollouts and search moves to one order of work, and paces a search to fit it."""
+"""Charges rollouts and search moves to one allowance, and paces a search to fit it."""
 
 import math
 import time
+from dataclasses import dataclass
 
+from apportion_models.budgets import Allowance
 from apportion_models.control import Control
-from apportion_models.problem import SECONDS_PER_SAMPLED_STOP, Work
+from apportion_models.pace import Pace
 
-_SLICE_SECONDS, _TIMED_SLICE_SECONDS = 0.02, 0.002  # Between looks at the clock.
-_SHORTEST_SLICE_SECONDS = 2e-5
-_RATE_MEMORY = 0.8
-# A step this much late was held up. Cutting a short search off while it is hot would lose far more
-# than the tasks after it lose by sharing the delay.
-_STALL_FACTOR, _STALL_SECONDS = 2, 6e-4
-_ROLLOUTS_PER_SEARCH_SAMPLE = 5
+
+@dataclass(frozen=True)
+class SliceParams:
+    """A search runs in slices, between which it looks at the clock and the control."""
+
+    seconds: float = 0.02
+    timed_seconds: float = 0.002
+    """Under a time limit."""
+    shortest_seconds: float = 2e-5
+    """With less left than this, the time is up."""
+    stall_factor: float = 2
+    stall_seconds: float = 6e-4
+    """A slice that is late by that many times its length, and by this much more, was held up."""
+    pace_trust: float = 1e-4
+    pace_memory: float = 0.01
+    """Of the search's own `Pace`, which starts as the solver's and soon follows the instance."""
+    seconds_per_stop: float = 1.1e-6
+    """About what a sample of search takes, where there is no better guess."""
+    rollouts_per_sample: int = 5
+    """In the time of a sample of search."""
+
+
+SLICES = SliceParams()
 
 
 class Meter:
@@ -21,44 +39,45 @@ class Meter:
     Without a time to stop, nothing here depends on a clock.
     """
 
-    def __init__(self, work: Work, control: Control, moves_per_sample: int, stops: int) -> None:
+    def __init__(
+        self, allowance: Allowance, control: Control, moves_per_sample: int, stops: int
+    ) -> None:
         self.rollouts = self.moves = 0
-        self._work, self._control, self._per_sample = work, control, moves_per_sample
-        self._stop_at, self._grace = work.stop_at, work.grace
+        self._allowance, self._control, self._per_sample = allowance, control, moves_per_sample
+        self._stop_at, self._grace = allowance.stop_at, allowance.grace
         self._started = self._last_charge = time.monotonic()
-        seconds = work.seconds_per_sample or SECONDS_PER_SAMPLED_STOP * stops
-        seconds_per_move = seconds / moves_per_sample
-        # A recent stretch of moves, and its time. It starts as a guess.
-        self._recent_moves, self._recent_seconds = 1e-4 / seconds_per_move, 1e-4
-        self._seconds_per_rollout = SECONDS_PER_SAMPLED_STOP * stops / _ROLLOUTS_PER_SEARCH_SAMPLE
+        usual = SLICES.seconds_per_stop * stops
+        self._seconds_per_move = (allowance.seconds_per_sample or usual) / moves_per_sample
+        self._seconds_per_rollout = usual / SLICES.rollouts_per_sample
+        self._pace = Pace(1.0, SLICES.pace_trust, SLICES.pace_memory)
 
     @property
     def search_samples(self) -> int:
-        return min(-(-self.moves // self._per_sample), self._work.samples - self.rollouts)
+        return min(-(-self.moves // self._per_sample), self._allowance.samples - self.rollouts)
 
     @property
     def samples_left(self) -> int:
-        return self._work.samples - self.rollouts - self.search_samples
+        return self._allowance.samples - self.rollouts - self.search_samples
 
     @property
     def progress(self) -> float:
         if self._control.is_stopped:
             return 1.0
-        share = (self.rollouts + self.moves / self._per_sample) / self._work.samples
+        share = (self.rollouts + self.moves / self._per_sample) / self._allowance.samples
         if self._stop_at is None:
             return share
-        now = time.monotonic() + _SHORTEST_SLICE_SECONDS
+        now = time.monotonic() + SLICES.shortest_seconds
         return max(share, (now - self._started) / max(self._stop_at - self._started, 1e-9))
 
     def after(self, share: float) -> float:
         """The progress at which `share` of what is left will be spent."""
         return 1 - (1 - share) * max(1 - self.progress, 0)
 
-    def part(self, share: float, key: int) -> Work:
-        """An order for `share` of what is left. Its caller charges what it used."""
+    def part(self, share: float, key: int) -> Allowance:
+        """An allowance for `share` of what is left. Its caller charges what it used."""
         now, stop_at = time.monotonic(), self._stop_at
         stop_at = None if stop_at is None else now + share * (stop_at - now)
-        return Work(self._work.method, key, int(share * self.samples_left), stop_at)
+        return Allowance(self._allowance.method, key, int(share * self.samples_left), stop_at)
 
     def rollouts_left(self) -> int:
         if self._stop_at is None:
@@ -67,7 +86,7 @@ class Meter:
         return min(self.samples_left, int(seconds / self._seconds_per_rollout))
 
     def moves_until(self, progress: float) -> int:
-        moves = (progress * self._work.samples - self.rollouts) * self._per_sample - self.moves
+        moves = (progress * self._allowance.samples - self.rollouts) * self._per_sample - self.moves
         if self._stop_at is not None:
             end = self._started + progress * (self._stop_at - self._started)
             moves = min(moves, (end - time.monotonic()) * self._rate)
@@ -79,7 +98,7 @@ class Meter:
 
     def slice(self, progress: float = 1.0) -> int:
         """The moves of the next call to a kernel."""
-        seconds = _SLICE_SECONDS if self._stop_at is None else _TIMED_SLICE_SECONDS
+        seconds = SLICES.seconds if self._stop_at is None else SLICES.timed_seconds
         return min(self.moves_until(progress), math.ceil(seconds * self._rate))
 
     def charge(self, moves: int = 0, rollouts: int = 0) -> None:
@@ -89,14 +108,14 @@ class Meter:
             now = time.monotonic()
             expected = moves / self._rate + rollouts * self._seconds_per_rollout
             delay = min(now - self._last_charge - expected, self._grace)
-            if delay > _STALL_FACTOR * expected + _STALL_SECONDS:
+            if delay > SLICES.stall_factor * expected + SLICES.stall_seconds:
                 self._started, self._stop_at = self._started + delay, self._stop_at + delay
                 self._grace -= delay
             elif not rollouts:
-                self._recent_moves = _RATE_MEMORY * self._recent_moves + moves
-                self._recent_seconds = _RATE_MEMORY * self._recent_seconds + now - self._last_charge
+                self._pace.observe(now - self._last_charge, moves * self._seconds_per_move)
             self._last_charge = now
 
     @property
     def _rate(self) -> float:
-        return self._recent_moves / self._recent_seconds
+        """Moves a second."""
+        return 1 / (self._pace.factor * self._seconds_per_move)

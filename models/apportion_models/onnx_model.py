@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from apportion_models.kernels.jit import Array
+from apportion_models.jit import Array
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read once, on import.
 

@@ -1,47 +1,23 @@
-"""What the engine asks of a problem. A cost is minimised: it is the objective, or its negative."""
+"""What the engine asks of a problem. It hands over many instances at a time, so that a problem can
+work through them in one kernel. A cost is minimised: it is the objective, or its negative."""
 
-import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from apportion.messages import Method, Result, Status
-from apportion_models.bundle import Encoder
+import numpy as np
+
+from apportion.instances import Instance
+from apportion.messages import Method, Request, Result
+from apportion.places import Floats
+from apportion_models.budgets import Budgets
 from apportion_models.control import UNATTENDED, Control
-from apportion_models.ledger import Evidence
-
-SECONDS_PER_SAMPLED_STOP = 1.1e-6
-"""About what a search sample takes for each stop. Only for a first guess under a time limit."""
+from apportion_models.jit import Array, Signature
+from apportion_models.prediction.sample_stats import ProbeStats
 
 
-class UnsolvedError(Exception):
-    """An instance has no answer. The message names the field or the stop."""
-
-    def __init__(self, status: Status, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-@dataclass(frozen=True)
-class Work:
-    """An order to spend samples on one instance. Without `stop_at`, it fixes the outcome."""
-
-    method: Method
-    key: int
-    samples: int
-    stop_at: float | None = None
-    """On the clock of `time.monotonic`."""
-    probe: bool = False
-    """Whether the allocator will decide on its evidence, and later work may go on from it."""
-    grace: float = 0.0
-    """Seconds by which `stop_at` may move, if the work is held up by something else."""
-    seconds_per_sample: float = 0.0
-    """A first guess, if the engine has one. Only work against the clock may use it."""
-    instance: int | None = None
-    """By which the control knows it. Work on a stand-in for an instance has none."""
-
-
-class Progress(Protocol):
+class Solution(Protocol):
     """All that one piece of work hands to the next. It is plain data, and never changed."""
 
     @property
@@ -51,73 +27,166 @@ class Progress(Protocol):
     def feasible(self) -> bool: ...
 
 
+class Estimates(NamedTuple):
+    """For each instance. The times are seconds on a usual core, and only guide time limits."""
+
+    sizes: Floats
+    """Such as its stops. The time of a sample, and memory, grow with it."""
+    to_compile: Floats
+    per_sample: Floats
+    to_verify: Floats
+
+    def of(self, rows: Array) -> Estimates:
+        return Estimates(*(column[rows] for column in self))
+
+
 class Exact(NamedTuple):
     """What an exact method found."""
 
-    progress: Progress
+    result: Result
     was_stopped: bool = False
     """Whether the clock or the control ended it early."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    progress: Progress
-    rollouts: int = 0
-    search_samples: int = 0
-    evidence: Evidence | None = None
-    """Of a probe."""
-    gpu_rollouts: int = 0
+@dataclass
+class Outcomes:
+    """What some work came to, with a row for each of its instances."""
+
+    solutions: list[Any]
+    rollouts: Array
+    search_samples: Array
+    gpu_rollouts: Array
     """Of the rollouts."""
-    result: Result | None = None
-    """Where the worker has verified the progress."""
-    seconds: float = 0.0
-    """That the samples took, if a CPU drew them all."""
+    seconds: Floats
+    """That the samples took, if a CPU drew them all. Otherwise zero."""
+    probe: ProbeStats | None
+
+    @classmethod
+    def blank(cls, solutions: Sequence[Any], probe: bool = False) -> Outcomes:
+        """With no samples spent."""
+        count = len(solutions)
+        rollouts, search_samples, on_gpu = np.zeros((3, count), np.int64)
+        seen = ProbeStats.blank(count) if probe else None
+        return cls(list(solutions), rollouts, search_samples, on_gpu, np.zeros(count), seen)
 
     @property
-    def samples(self) -> int:
-        return self.rollouts + self.search_samples
+    def samples(self) -> Array:
+        return np.asarray(self.rollouts + self.search_samples)
 
 
-class Problem(Protocol):
-    """A kind of instance. `prepared` is whatever `prepare` returned."""
+class WarmUp(NamedTuple):
+    """Readies the kernels of one part of a problem, before a request's clock starts."""
+
+    is_needed: Callable[[Sequence[Any], Request], bool]
+    """For these instances of the problem, in this request. They may be invalid."""
+    kernels: Sequence[Signature]
+    """Those that are slow to compile, slowest first. They are compiled side by side."""
+    instances: Sequence[Instance] = ()
+    """Small ones, whose solving by `method` reaches the part's other kernels."""
+    method: Method = Method.SEARCH
+
+
+class GpuSampler[Data, Plan](Protocol):
+    """Draws a problem's rollouts on a GPU. `plan` and `finish` run on the cores, side by side."""
 
     @property
-    def maximises(self) -> bool: ...
+    def encodes(self) -> bool:
+        """Whether the encoder runs on the GPU too."""
 
-    def size(self, instance: Any) -> int:
-        """The stops, with which the time of a sample grows."""
+    def threads(self, budgets: Budgets) -> int:
+        """How many rollouts one launch would draw for these budgets."""
 
-    def validate(self, instance: Any) -> None:
-        """Raise `UnsolvedError` for an instance that is malformed or proven infeasible."""
+    def plan(
+        self, data: Data, rows: Array, starts: Sequence[Any], budgets: Budgets, control: Control
+    ) -> Plan:
+        """What the GPU should draw, for work that `Problem.improve` would otherwise do."""
+
+    def draw(self, plans: Sequence[Plan], stop_at: float, control: Control) -> None: ...
+
+    def finish(self, plan: Plan, budgets: Budgets, control: Control) -> Outcomes:
+        """Spend the rest of the budgets, whose times have moved on since the plan."""
+
+
+class Problem[I: Instance, Data, S: Solution](ABC):
+    """One kind of instance. `Data` is what it compiles a sequence of instances to.
+
+    Every method answers with an entry for each instance, in order. After `validate`, it is given
+    only instances that have passed. Any method may run on several threads at once.
+    """
+
+    name: ClassVar[str]
+    """That of its instances, and of its bundle."""
+    maximises: ClassVar[bool]
+    architecture: ClassVar[str]
+    """Of its policy, as a bundle's card names it."""
+    policy_files: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def load_policy(self, files: Mapping[str, bytes]) -> Any:
+        """From its `policy_files`. It raises if they do not run, and its result can be pickled."""
+
+    @abstractmethod
+    def sizes(self, instances: Sequence[I]) -> Floats:
+        """As in `Estimates`. The instances may be invalid."""
+
+    @abstractmethod
+    def estimate(self, instances: Sequence[I], method: Method) -> Estimates:
+        """The instances may be invalid."""
+
+    @abstractmethod
+    def validate(self, instances: Sequence[I]) -> list[Result | None]:
+        """The result of each instance that is malformed or proven infeasible; None for the rest."""
 
     def solve_exactly(
-        self, instance: Any, method: Method, stop_at: float, control: Control
-    ) -> Exact | None:
-        """None for an instance that needs samples."""
+        self, instances: Sequence[I], method: Method, stop_at: Floats, control: Control
+    ) -> list[Exact | None]:
+        """Verified results; None for an instance that needs samples. Each has its own time to
+        stop."""
+        return [None] * len(instances)
 
-    def construct(self, instance: Any) -> Progress:
-        """Any answer, as quickly as possible."""
+    @abstractmethod
+    def construct(self, instances: Sequence[I]) -> list[S]:
+        """Any solutions, as quickly as possible."""
 
-    def seconds_to_prepare(self, instance: Any) -> float:
-        """An estimate, for time limits."""
+    @abstractmethod
+    def compile(
+        self,
+        instances: Sequence[I],
+        policy: Any,
+        seconds: Floats | None = None,
+        encodes: bool = True,
+    ) -> Data:
+        """All that is worked out once, before any sample. An instance that has only so many
+        `seconds`, for this and for its samples, may be compiled less thoroughly. Unless it
+        `encodes`, a GPU will probably run the encoder."""
 
-    def seconds_to_sample(self, instance: Any, method: Method) -> float:
-        """The same."""
+    @abstractmethod
+    def improve(
+        self,
+        data: Data,
+        rows: Array,
+        starts: Sequence[S | None],
+        budgets: Budgets,
+        control: Control = UNATTENDED,
+    ) -> Outcomes:
+        """Spend a budget on each of these rows of `data`. No solution is worse than its start, and
+        a row with no start gets a solution even if it is late."""
 
-    def seconds_to_verify(self, instance: Any) -> float:
-        """The same."""
+    def merge(self, solutions: Sequence[S]) -> S:
+        """Of chains that worked on one instance side by side."""
+        return min(solutions, key=lambda solution: solution.cost)
 
-    def prepare(
-        self, instance: Any, encoder: Encoder, seconds: float = math.inf, on_cpu: bool = True
-    ) -> Any | None:
-        """None if `seconds` are too few to prepare and take a sample."""
+    @abstractmethod
+    def verify(self, instances: Sequence[I], solutions: Sequence[S]) -> list[Result]:
+        """New results, scored on the caller's own numbers, without their counts of samples. One
+        that breaks a constraint is NOT_FOUND."""
 
-    def spend(
-        self, prepared: Any, start: Any | None, work: Work, control: Control = UNATTENDED
-    ) -> Outcome:
-        """Never worse than `start`. With no start, it draws a sample even if it is late."""
+    def warm_ups(self) -> Sequence[WarmUp]:
+        return ()
 
-    def merge(self, chains: Sequence[Any]) -> Progress: ...
+    def gpu_sampler(self, policy: Any) -> GpuSampler[Data, Any] | None:
+        """None for a problem that stays on the cores."""
+        return None
 
-    def verify(self, instance: Any, progress: Any) -> Result:
-        """The answer, without its samples; `UnsolvedError` if it breaks a constraint."""
+
+type AnyProblem = Problem[Any, Any, Any]

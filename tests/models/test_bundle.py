@@ -13,7 +13,7 @@ from apportion_models.bundle import (
     load_bundles,
     save_bundle,
 )
-from apportion_models.catalogue import PROBLEMS
+from apportion_models.registry import PROBLEMS
 
 
 @pytest.fixture
@@ -85,3 +85,10 @@ def test_a_newer_format_is_refused(folder):
 def test_a_folder_with_no_bundle_is_refused(tmp_path):
     with pytest.raises(BundleError, match="holds no bundle"):
         load_bundles(tmp_path)
+
+
+def test_a_bundle_of_another_architecture_is_refused(folder):
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | {"architecture": "transformer"}))
+    with pytest.raises(BundleError, match="has the architecture 'transformer'"):
+        load_bundles(folder)

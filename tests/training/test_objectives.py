@@ -5,8 +5,7 @@ import statistics
 import pytest
 import torch
 
-from apportion_training.objectives import OBJECTIVES, BestAnchor, Rwpo, Sspo, Tilted
-from apportion_training.sampling import Groups
+from apportion_training.objectives import OBJECTIVES, BestAnchor, Groups, Rwpo, Sspo, Tilted
 
 NATS, COSTS, STEPS = [-3.0, -5.0, -4.5], [10.0, 12.0, 17.0], [4, 9, 6]
 EMBEDDINGS, REFERENCE = [[0.0, 0.0], [1.0, 0.0], [0.0, 2.0]], [-6.0, -1.0, -2.0]

@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from scipy import stats
 
 from apportion import Knapsack, Matrix, Orienteering, Tsp
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.problem import UnsolvedError
-from apportion_models.terrain import survey
+from apportion_models.registry import size_of
 from apportion_training.comparison import change
 from apportion_training.own import sort_out
 from apportion_training.recipes import TrainingError
-from apportion_training.thinning import thinned
-from tests.oracles import instances
+from apportion_training.routing.data import compile_data
+from apportion_training.routing.thinning import thinned
+from tests.oracles import instances, is_solvable
 
 POINTS = np.random.default_rng(0).random((20, 30, 2))
 
@@ -55,13 +54,9 @@ def test_thinning_keeps_each_stops_numbers_together():
 
 @given(instances(25, 60))
 def test_a_thinned_instance_is_valid(instance):
-    problem = PROBLEMS[instance.problem]
-    try:
-        problem.validate(instance)
-    except UnsolvedError:
-        return
-    problem.validate(small := thinned(instance, 20, np.random.default_rng(0)))
-    assert len(survey(small).graph.scale) <= problem.size(instance) + 1
+    assume(is_solvable(instance))
+    assert is_solvable(small := thinned(instance, 20, np.random.default_rng(0)))
+    assert len(compile_data(small).graph.scale) <= size_of(instance) + 1
 
 
 def test_a_change_has_the_interval_of_a_t_test():

@@ -5,17 +5,19 @@ import numpy as np
 import pytest
 import torch
 
-from apportion_models.kernels.decoder import OUTPUT_ROW, H
-from apportion_models.kernels.features import describe
-from apportion_models.terrain import survey
+from apportion_models.routing.policy.decoder import OUTPUT_ROW, H
+from apportion_models.routing.policy.features import describe
 from apportion_training.checkpoint import Checkpoint
-from apportion_training.export import export_encoder, import_network
-from apportion_training.generators import random_batch
 from apportion_training.gradient import Shard, combine
 from apportion_training.objectives import OBJECTIVES, Rwpo, Tilted
-from apportion_training.recipes import RECIPES, Recipe, Stage, TrainingError
-from apportion_training.sampling import encode, sample_groups
+from apportion_training.recipes import Recipe, Stage, TrainingError
+from apportion_training.routing.data import compile_data
+from apportion_training.routing.export import export_encoder
+from apportion_training.routing.recipes import RECIPES
+from apportion_training.routing.sampling import encode, sample_groups
+from apportion_training.sources import random_batch
 from apportion_training.trainer import Trainer
+from apportion_training.weights import import_network
 
 SMALL = {"sizes": (20, 40), "batch_stops": 200, "rollouts": 16}
 STAGED = Recipe(
@@ -47,7 +49,9 @@ def test_training_improves_the_rollouts(problem, name):
     stage = replace(RECIPES[problem].stages[0], steps=100, learning_rate=0.006, **SMALL)
     recipe = replace(RECIPES[problem], width=16, layers=1, stages=(stage,))
     trainer = Trainer(recipe.with_objective(OBJECTIVES[name]) if name else recipe)
-    terrains = [*map(survey, random_batch(trainer.source, np.random.default_rng(9), 900, (30, 30)))]
+    terrains = [
+        *map(compile_data, random_batch(trainer.source, np.random.default_rng(9), 900, (30, 30)))
+    ]
 
     def mean_cost():
         return sample_groups(trainer.network, terrains, 16, np.random.default_rng(0)).costs.mean()
@@ -63,7 +67,7 @@ def test_training_improves_the_rollouts(problem, name):
 @pytest.mark.parametrize(("steps", "shares"), [(None, [4, 2, 4]), (20, [8, 4, 8]), (1, [1, 0, 0])])
 def test_stages_share_a_run_in_proportion(steps, shares):
     trainer = finished(Trainer(replace(STAGED, steps=steps)))
-    assert [tally.steps for tally in trainer.tallies] == shares
+    assert [tally.steps for tally in trainer.stage_totals] == shares
 
 
 def test_the_reference_is_frozen_where_the_tilted_stage_began():
@@ -113,9 +117,9 @@ def test_a_shipped_bundle_is_what_its_recipe_and_weights_say(bundles, problem):
     assert bundle.card["command"] == f"apportion train --problem {problem} --seed 0"
     for ran, stage in zip(bundle.card["stages"], recipe.stages, strict=True):
         assert ran == ran | stage.describe() | {"sizes": [*stage.sizes]}
-    terrain = survey(Trainer(recipe).source(np.random.default_rng(0), 40))
-    served = bundle.encoder.encode(describe(*terrain))
-    edge = encode(import_network(bundle), [terrain]).edge.detach().numpy()
+    data = compile_data(Trainer(recipe).source(np.random.default_rng(0), 40))
+    served = bundle.policy.encode(describe(*data))
+    edge = encode(import_network(bundle), [data]).edge.detach().numpy()
     np.testing.assert_allclose(served.edge, edge, atol=1e-3)
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from apportion.instances import Instance
 from apportion.messages import Allocation, Method, Status
 from apportion.places import Floats
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.terrain import Valid
+from apportion_models.registry import PROBLEMS
 from apportion_server import Solver
 
 _SEEDS = 5
@@ -41,7 +41,7 @@ def margin_of_error(values: Floats) -> float:
     return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
-def _objectives(solver: Solver, batch: Sequence[Valid], method: Method) -> Floats:
+def _objectives(solver: Solver, batch: Sequence[Instance], method: Method) -> Floats:
     """By seed and instance, at 100 samples each; NaN where nothing feasible was found."""
     runs = (
         solver.solve(batch, seed=seed, method=method, allocation=Allocation.EVEN).results
@@ -52,7 +52,7 @@ def _objectives(solver: Solver, batch: Sequence[Valid], method: Method) -> Float
     )
 
 
-def compare(batch: Sequence[Valid], old: Path, new: Path, workers: int) -> dict[str, Change]:
+def compare(batch: Sequence[Instance], old: Path, new: Path, workers: int) -> dict[str, Change]:
     runs = []
     for folder in (old, new):
         with Solver(workers=workers, device="cpu", models=folder) as solver:

@@ -1,4 +1,5 @@
-"""Turns traces into what the gain predictor learns from: a state, and a later round's gain."""
+"""FairScheduler traces into what the gain predictor learns from: a state, and a later round's
+gain."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion.places import Floats
-from apportion_models.gain import DECAY, describe, predictor_input
-from apportion_models.kernels.jit import Array
+from apportion_models.jit import Array
+from apportion_models.prediction.gain_predictor import DECAY, predictor_features, predictor_input
 from apportion_training.traces import Trace
 
 _STATES = 4  # The engine decides after at most two rounds. A third state teaches as much again.
@@ -37,10 +38,10 @@ def _examples(trace: Trace) -> Iterator[Examples]:
     before, after = samples[:, :-1], samples[:, 1:]
     rates = -np.diff(best) / trace.scale[:, None] * DECAY / (before**-DECAY - after**-DECAY)
     middles, weights = np.sqrt(before * after), np.minimum(np.log(after / before), _WIDEST)
-    for state, ledger in enumerate(trace.ledgers[: min(_STATES, len(trace.ledgers) - 1)]):
+    for state, stats in enumerate(trace.history[: min(_STATES, len(trace.history) - 1)]):
         later = np.s_[:, max(state - 1, 0) :]
         yield Examples(
-            predictor_input(describe(ledger, trace.method), middles[later]),
+            predictor_input(predictor_features(stats, trace.method), middles[later]),
             rates[later].ravel(),
             weights[later].ravel(),
             np.full(rates[later].size, trace.method),

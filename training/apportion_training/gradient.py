@@ -1,17 +1,15 @@
 """The gradient of one batch, in shards that can run side by side."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from apportion_models.kernels.rollout import Rollouts
-from apportion_models.terrain import Valid, survey
-from apportion_training.network import Network
+from apportion.instances import Instance
+from apportion_training.family import Family
 from apportion_training.recipes import Stage
-from apportion_training.sampling import sample_groups
 
 SHARDS = 2
 """Fixed, so that a run's result does not depend on its workers."""
@@ -33,14 +31,15 @@ def split(sizes: Sequence[int]) -> list[list[int]]:
 
 
 def differentiate(
-    network: Network,
-    reference: Network,
+    family: Family[Any],
+    network: nn.Module,
+    reference: nn.Module,
     stage: Stage,
-    draw: Callable[..., list[Rollouts]],
-    instances: Sequence[Valid],
+    on_gpu: bool,
+    instances: Sequence[Instance],
     rng: np.random.Generator,
 ) -> Shard:
-    groups = sample_groups(network, [*map(survey, instances)], stage.rollouts, rng, draw, reference)
+    groups = family.sample(network, instances, stage.rollouts, rng, on_gpu, reference)
     loss = stage.objective(groups)
     gradients = torch.autograd.grad(loss.value, list(network.parameters()))
     entropy = -(groups.log_probabilities / groups.steps).mean()

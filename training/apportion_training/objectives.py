@@ -1,5 +1,6 @@
 """Training losses. No gradient flows through a weight or a baseline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -7,10 +8,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from apportion_training.sampling import Groups
-
 _EPSILON = 1e-8
 _LARGEST_RATIO = 10  # A cost may be zero, or the penalty for breaking a constraint.
+
+
+class Groups(NamedTuple):
+    """What an objective may use: m rollouts of each of b instances."""
+
+    log_probabilities: Tensor  # [b, m], the only field with a gradient
+    costs: Tensor  # [b, m]
+    steps: Tensor  # [b, m]
+    embeddings: Callable[[], Tensor]  # [b, m, width]
+    reference: Callable[[], Tensor]  # [b, m], the log-probabilities under the frozen policy
 
 
 class Loss(NamedTuple):

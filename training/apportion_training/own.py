@@ -9,35 +9,50 @@ import numpy as np
 from numpy.random import Generator
 
 from apportion import wire
-from apportion.instances import Instance, Knapsack, Malformed
+from apportion.instances import Instance, Malformed, Routing
 from apportion.messages import Request
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.kernels.exact import EXACT_STOPS
-from apportion_models.problem import UnsolvedError
-from apportion_models.terrain import Valid
+from apportion_models.registry import PROBLEMS, size_of
 from apportion_training.recipes import TrainingError
-from apportion_training.thinning import thinned
+from apportion_training.registry import TRAINABLE
 
-_FEWEST, _FEWEST_HELD_OUT, _MOST_HELD_OUT, _ONE_HELD_OUT_IN = 5, 3, 100, 5
-_LEAST_KEPT, _FEWEST_STOPS, _MOST_STOPS = 0.6, 20, 1000
+
+@dataclass(frozen=True)
+class OwnParams:
+    fewest_instances: int = 5
+    fewest_held_out: int = 3
+    most_held_out: int = 100
+    one_held_out_in: int = 5
+    largest_left_out: int = 12
+    """An instance of this size is solved exactly, so no policy serves it."""
+    least_kept: float = 0.6
+    """The share of an instance's stops that a draw keeps, at least."""
+    fewest_stops: int = 20
+    most_stops: int = 1000
+    """Of a draw."""
+
+
+PARAMS = OwnParams()
 
 
 @dataclass(frozen=True)
 class OwnInstances:
     problem: str
-    training: list[Valid]
-    held_out: list[Valid]
+    training: list[Instance]
+    held_out: list[Instance]
     left_out: dict[str, int]
     """Counts, by reason."""
     digest: str
 
-    def draw(self, rng: Generator, n: int) -> Valid:
+    def draw(self, rng: Generator, n: int) -> Instance:
         """A training instance with some stops dropped, so that few files are not learnt by heart.
         Its size follows the user's, whatever `n` is."""
         instance = self.training[rng.integers(len(self.training))]
-        size = PROBLEMS[self.problem].size(instance)
-        kept = max(rng.uniform(_LEAST_KEPT, 1) * min(size, _MOST_STOPS), _FEWEST_STOPS)
-        return thinned(instance, round(kept), rng) if kept < size else instance
+        size = size_of(instance)
+        kept = max(
+            rng.uniform(PARAMS.least_kept, 1) * min(size, PARAMS.most_stops), PARAMS.fewest_stops
+        )
+        family = TRAINABLE[self.problem].family
+        return family.thinned(instance, round(kept), rng) if kept < size else instance
 
 
 def sort_out(instances: Sequence[Instance], problem: str | None, seed: int) -> OwnInstances:
@@ -49,21 +64,24 @@ def sort_out(instances: Sequence[Instance], problem: str | None, seed: int) -> O
         raise TrainingError(f"the files hold {cause}")
     problem = problem or problems[0]
     ours = [instance for instance in valid if instance.problem == problem]
-    large = [instance for instance in ours if PROBLEMS[problem].size(instance) > EXACT_STOPS]
+    large = [instance for instance in ours if size_of(instance) > PARAMS.largest_left_out]
     distinct = {_digest(instance): instance for instance in large}
     left_out = {
         "of another problem": len(valid) - len(ours),
-        f"of at most {EXACT_STOPS} stops or items": len(ours) - len(large),
+        f"of at most {PARAMS.largest_left_out} stops or items": len(ours) - len(large),
         "equal to another": len(large) - len(distinct),
     }
-    if len(distinct) < _FEWEST:
+    if len(distinct) < PARAMS.fewest_instances:
         raise TrainingError(
             f"the files hold {len(distinct)} different {problem} instances of more than "
-            f"{EXACT_STOPS} stops or items; at least {_FEWEST} are needed, as some are held out"
+            f"{PARAMS.largest_left_out} stops or items; "
+            f"at least {PARAMS.fewest_instances} are needed, as some are held out"
         )
     digests = sorted(distinct)
     shuffled = [distinct[digests[i]] for i in np.random.default_rng(seed).permutation(len(digests))]
-    held_out = min(max(len(shuffled) // _ONE_HELD_OUT_IN, _FEWEST_HELD_OUT), _MOST_HELD_OUT)
+    held_out = min(
+        max(len(shuffled) // PARAMS.one_held_out_in, PARAMS.fewest_held_out), PARAMS.most_held_out
+    )
     return OwnInstances(
         problem,
         shuffled[held_out:],
@@ -73,23 +91,21 @@ def sort_out(instances: Sequence[Instance], problem: str | None, seed: int) -> O
     )
 
 
-def _require_valid(index: int, instance: Instance) -> Valid:
+def _require_valid(index: int, instance: Instance) -> Instance:
     """Without its labels, or its starting solution, which would hide what the policy finds."""
     name = repr(instance.id) if instance.id else f"#{index}"
     if isinstance(instance, Malformed):
         raise TrainingError(f"instance {name}: {instance.message}")
     bare = copy.copy(instance)
-    if not isinstance(bare, Knapsack):
+    if isinstance(bare, Routing):
         bare.initial_routes = ()
-    try:
-        PROBLEMS[bare.problem].validate(bare)
-    except UnsolvedError as error:
-        raise TrainingError(f"instance {name}: {error}") from None
+    if rejected := PROBLEMS[bare.problem].validate([bare])[0]:
+        raise TrainingError(f"instance {name}: {rejected.message}")
     bare.id = ""
-    if not isinstance(bare, Knapsack):
+    if isinstance(bare, Routing):
         bare.stop_ids, bare.source = (), None
     return bare
 
 
-def _digest(instance: Valid) -> bytes:
+def _digest(instance: Instance) -> bytes:
     return hashlib.sha256(wire.encode_request(Request([instance])).SerializeToString()).digest()

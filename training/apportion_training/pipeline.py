@@ -1,6 +1,5 @@
 """From a recipe to a bundle: train, export, fit the predictor, validate."""
 
-import io
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -13,27 +12,20 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from apportion.messages import Method
-from apportion_models.bundle import (
-    DECODER,
-    ENCODER,
-    PREDICTOR,
-    WEIGHTS,
-    Bundle,
-    Encoder,
-    save_bundle,
-)
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.gpu.device import DeviceError, find_gpu
-from apportion_models.problem import Work
+from apportion_models.budgets import Budgets
+from apportion_models.bundle import PREDICTOR, WEIGHTS, Bundle, save_bundle
+from apportion_models.device import DeviceError, find_gpu
+from apportion_models.problem import AnyProblem
+from apportion_models.registry import PROBLEMS
 from apportion_training import traces
 from apportion_training.checkpoint import Checkpoint
-from apportion_training.export import export_encoder, export_weights, import_network
-from apportion_training.generators import GENERATORS
-from apportion_training.journal import Journal
 from apportion_training.own import OwnInstances
 from apportion_training.predictor import fit_predictor
 from apportion_training.recipes import Recipe, TrainingError
+from apportion_training.registry import TRAINABLE
+from apportion_training.tensorboard_log import TensorBoardLog
 from apportion_training.trainer import Trainer
+from apportion_training.weights import export_weights, import_network
 
 CHECKPOINT, LOGS, _LOCK = "checkpoint.pt", "logs", ".lock"
 _CHECKPOINT_SECONDS = 20
@@ -45,7 +37,7 @@ Report = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainingRun:
     recipe: Recipe
     command: str
     """For the card."""
@@ -55,24 +47,24 @@ class Order:
     workers: int = 1
 
 
-def produce_bundle(order: Order, folder: Path, report: Report) -> dict[str, Any]:
+def produce_bundle(run: TrainingRun, folder: Path, report: Report) -> dict[str, Any]:
     """Write the bundle, its checkpoint and its log to `folder`, and return the card."""
-    on_gpu = _takes_gpu(order.device)
-    if order.start and order.start.folder.resolve() == folder.resolve():
+    on_gpu = _takes_gpu(run.device)
+    if run.start and run.start.folder.resolve() == folder.resolve():
         raise TrainingError(f"{folder} is the bundle that training starts from; use another folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / _LOCK, timeout=0):
-            trainer = _train(order, folder, on_gpu, report)
-            card, files = _export(order, trainer, on_gpu, report)
+            trainer = _train(run, folder, on_gpu, report)
+            card, files = _export(run, trainer, on_gpu, report)
             save_bundle(folder, card, files)
     except Timeout:
         raise TrainingError(f"another run is writing to {folder}") from None
     return card
 
 
-def _train(order: Order, folder: Path, on_gpu: bool, report: Report) -> Trainer:
-    recipe, start, own = order.recipe, order.start, order.own
+def _train(run: TrainingRun, folder: Path, on_gpu: bool, report: Report) -> Trainer:
+    recipe, start, own = run.recipe, run.start, run.own
     network = import_network(start) if start else None
     trainer = Trainer(recipe, network, own.draw if own else None, on_gpu)
     identity = {
@@ -86,9 +78,9 @@ def _train(order: Order, folder: Path, on_gpu: bool, report: Report) -> Trainer:
     checkpoint = Checkpoint(folder / CHECKPOINT, identity)
     checkpoint.restore(trainer)
     saved = time.monotonic()
-    with closing(Journal(folder / LOGS, trainer)) as journal:
-        for statistics in trainer.run(order.workers):
-            journal.record(statistics)
+    with closing(TensorBoardLog(folder / LOGS, trainer)) as log:
+        for statistics in trainer.run(run.workers):
+            log.record(statistics)
             report("policy", trainer.progress)
             if time.monotonic() - saved >= _CHECKPOINT_SECONDS:
                 checkpoint.save(trainer)
@@ -99,41 +91,41 @@ def _train(order: Order, folder: Path, on_gpu: bool, report: Report) -> Trainer:
 
 
 def _export(
-    order: Order, trainer: Trainer, on_gpu: bool, report: Report
+    run: TrainingRun, trainer: Trainer, on_gpu: bool, report: Report
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    recipe, total, network = order.recipe, trainer.total, trainer.network.cpu()
-    encoder_file, encoder = export_encoder(network)
+    recipe, total, network = run.recipe, trainer.total, trainer.network.cpu()
+    problem, files = PROBLEMS[recipe.problem], trainer.family.export(network)
+    policy = problem.load_policy(files)
     count = recipe.traced
     if recipe.steps or recipe.minutes:
         count = min(max(total.instances // _TRAINED_PER_TRACED, _FEWEST_TRACED), count)
     recorded = traces.record(
-        trainer.source, encoder, count, recipe.seed, order.workers, partial(report, "predictor")
+        trainer.source, policy, count, recipe.seed, run.workers, partial(report, "predictor")
     )
     predictor_file, predictor_card = fit_predictor(recorded, recipe.seed)
     card = {
         "problem": recipe.problem,
-        "command": order.command,
+        "architecture": problem.architecture,
+        "command": run.command,
         "seed": recipe.seed,
         "network": {"width": recipe.width, "layers": recipe.layers},
         "device": "cuda" if on_gpu else "cpu",
         "steps": total.steps,
         "seconds": round(total.seconds, 1),
         "stages": [
-            stage.describe() | asdict(tally) | {"seconds": round(tally.seconds, 1)}
-            for stage, tally in zip(recipe.stages, trainer.tallies, strict=True)
-            if tally.steps
+            stage.describe() | asdict(totals) | {"seconds": round(totals.seconds, 1)}
+            for stage, totals in zip(recipe.stages, trainer.stage_totals, strict=True)
+            if totals.steps
         ],
-        "validation": _validate(recipe.problem, encoder),
+        "validation": _validate(problem, policy),
         "predictor": predictor_card,
     }
-    if start := order.start:
+    if start := run.start:
         card["started_from"] = {key: start.card[key] for key in ("command", "sha256")}
-    if own := order.own:
+    if own := run.own:
         counts = {"training": len(own.training), "held_out": len(own.held_out)}
         card["own_instances"] = counts | {"sha256": own.digest}
-    np.save(decoder := io.BytesIO(), encoder.decoder_weights)
-    files = {ENCODER: encoder_file, DECODER: decoder.getvalue(), PREDICTOR: predictor_file}
-    return card, files | {WEIGHTS: export_weights(network)}
+    return card, files | {PREDICTOR: predictor_file, WEIGHTS: export_weights(network)}
 
 
 def _takes_gpu(device: str) -> bool:
@@ -145,14 +137,13 @@ def _takes_gpu(device: str) -> bool:
         return False
 
 
-def _validate(problem: str, encoder: Encoder) -> dict[str, float]:
+def _validate(problem: AnyProblem, policy: Any) -> dict[str, float]:
     """Plain rollouts on the same generated instances for every run, so that cards compare."""
-    rng, kind, objectives = np.random.default_rng([0, 0, 1]), PROBLEMS[problem], []
-    for key in range(_VALIDATION_INSTANCES):
-        instance = GENERATORS[problem](rng, _VALIDATION_STOPS)
-        work = Work(Method.POLICY, key, _VALIDATION_ROLLOUTS, probe=True)
-        outcome = kind.spend(kind.prepare(instance, encoder), None, work)
-        assert outcome.evidence is not None
-        objectives.append((abs(outcome.progress.cost), abs(outcome.evidence.rollout)))
-    best, mean = np.nanmean(objectives, axis=0).round(4).tolist()
+    rng, rows = np.random.default_rng([0, 0, 1]), np.arange(_VALIDATION_INSTANCES)
+    batch = [TRAINABLE[problem.name].generator(rng, _VALIDATION_STOPS) for _ in rows]
+    budgets = Budgets.of(Method.POLICY, rows.tolist(), _VALIDATION_ROLLOUTS, probe=True)
+    outcomes = problem.improve(problem.compile(batch, policy), rows, [None] * len(rows), budgets)
+    assert outcomes.probe is not None
+    costs = [solution.cost for solution in outcomes.solutions], outcomes.probe.rollout
+    best, mean = np.nanmean(np.abs(costs), axis=1).round(4).tolist()
     return {f"best_of_{_VALIDATION_ROLLOUTS}_objective": best, "mean_rollout_objective": mean}

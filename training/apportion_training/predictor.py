@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,45 @@ from sklearn.preprocessing import StandardScaler
 
 from apportion.messages import Method
 from apportion.places import Floats
-from apportion_models.gain import DECAY, FEATURES, GainPredictor, describe
-from apportion_models.kernels.jit import Array
+from apportion_models.jit import Array
 from apportion_models.onnx_model import OnnxModel
-from apportion_server.curves import Curves, grid
+from apportion_models.prediction.gain_predictor import (
+    DECAY,
+    FEATURES,
+    GainPredictor,
+    predictor_features,
+)
+from apportion_server.allocation.curves import Curves, grid
 from apportion_training.examples import Examples, examples_of
-from apportion_training.export import OPSET, require_parity
-from apportion_training.traces import SHORTEST_HORIZON, Trace
+from apportion_training.parity import OPSET, require_parity
+from apportion_training.traces import TRACES, Trace
 
-_HIDDEN, _ITERATIONS = 24, 300
-_PRIOR = 200.0  # Worth about twenty traces, so that few of them give a flat model.
-_FOLDS, _EVEN_SHARES = 3, (50, 80, 120)
+
+@dataclass(frozen=True)
+class PredictorParams:
+    hidden_units: int = 24
+    iterations: int = 300
+    """Of L-BFGS."""
+    regularisation: float = 200.0
+    """Worth about twenty traces, so that few of them give a flat model."""
+    folds: int = 3
+    """For the calibration."""
+    even_shares: tuple[int, int, int] = (50, 80, 120)
+    """The samples for each instance of the batches that it replays."""
+
+
+PARAMS = PredictorParams()
 
 
 def fit_predictor(traces: Sequence[Trace], seed: int) -> tuple[bytes, dict[str, Any]]:
     """The ONNX file, and its part of the card. Each trace has one row."""
     examples, gains = examples_of(traces), np.zeros((len(Method), 2))
-    for fold in range(_FOLDS):
-        model = OnnxModel(fit(examples.where(examples.instances % _FOLDS != fold), seed))
+    for fold in range(PARAMS.folds):
+        model = OnnxModel(fit(examples.where(examples.instances % PARAMS.folds != fold), seed))
         for row, method in enumerate(Method):
-            unseen = [t for t in traces if t.instances[0] % _FOLDS == fold and t.method == method]
+            unseen = [
+                t for t in traces if t.instances[0] % PARAMS.folds == fold and t.method == method
+            ]
             gains[row] += _replay(GainPredictor(model, {}), unseen)
     real, predicted = gains.T
     factors = np.clip(real / np.where(predicted > 0, predicted, np.inf), 0, 1).round(2)
@@ -52,11 +72,11 @@ def fit(examples: Examples, seed: int) -> bytes:
     scaler = StandardScaler().fit(examples.inputs)
     model = MLPRegressor(
         loss="poisson",
-        hidden_layer_sizes=_HIDDEN,
+        hidden_layer_sizes=PARAMS.hidden_units,
         activation="tanh",
         solver="lbfgs",
-        alpha=_PRIOR,
-        max_iter=_ITERATIONS,
+        alpha=PARAMS.regularisation,
+        max_iter=PARAMS.iterations,
         random_state=seed % 2**32,
     )
     standardised = scaler.transform(examples.inputs.astype(np.float64))
@@ -96,14 +116,14 @@ def _export(model: MLPRegressor, scaler: StandardScaler, unit: float) -> bytes:
 def _replay(predictor: GainPredictor, traces: Sequence[Trace]) -> Floats:
     """The real and the predicted gain over an even split, if these share a budget after their
     first round. Both splits are read off the same traces, so most of the noise cancels."""
-    traces, gains = [t for t in traces if np.isfinite(t.ledgers[1].best[0])], np.zeros(2)
+    traces, gains = [t for t in traces if np.isfinite(t.history[1].best[0])], np.zeros(2)
     if not traces:
         return gains
-    spent = np.concatenate([trace.ledgers[1].samples for trace in traces])
-    described = np.vstack([describe(trace.ledgers[1], trace.method) for trace in traces])
-    samples = grid(spent, np.full(len(traces), float(SHORTEST_HORIZON)))
+    spent = np.concatenate([trace.history[1].samples for trace in traces])
+    described = np.vstack([predictor_features(trace.history[1], trace.method) for trace in traces])
+    samples = grid(spent, np.full(len(traces), float(TRACES.shortest_horizon)))
     curves = Curves.concave(samples, predictor.log_rates(described, samples) - np.log(samples))
-    for share in _EVEN_SHARES:
+    for share in PARAMS.even_shares:
         even = np.full(len(traces), float(share))
         ours = curves.split(np.ones(len(traces)), (even - spent).sum())
         real = sum(map(_gain, traces, np.column_stack([even, ours]), strict=True))

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from apportion_models.catalogue import PROBLEMS
-from apportion_training.generators import GENERATORS, Source, random_batch
+from apportion_models.registry import size_of
 from apportion_training.gradient import SHARDS, combine, differentiate, split
 from apportion_training.muon import Muon
-from apportion_training.network import Network
 from apportion_training.recipes import Recipe, Stage, TrainingError
-from apportion_training.sampling import draw_on_cpu, draw_on_gpu
+from apportion_training.registry import TRAINABLE
+from apportion_training.sources import Source, random_batch
 
-_WARM_UP_STEPS = 20
+_WARM_UP_STEPS = 20  # Over which a stage's learning rate rises.
 _DECAY_SHARE = 0.7  # The rate falls linearly over this last share of a stage.
 
 
 @dataclass
-class Tally:
+class StageTotals:
     steps: int = 0
     instances: int = 0
     seconds: float = 0.0
@@ -36,18 +36,21 @@ class Trainer:
     def __init__(
         self,
         recipe: Recipe,
-        start: Network | None = None,
+        start: nn.Module | None = None,
         source: Source | None = None,
         on_gpu: bool = False,
     ) -> None:
         # On tensors this small, torch's own threads gain nothing, and crawl when a core is busy.
         torch.set_num_threads(1)
         torch.manual_seed(recipe.seed)
-        self.recipe, self.source = recipe, source or GENERATORS[recipe.problem]
-        self.network = copy.deepcopy(start) if start else Network(recipe.width, recipe.layers)
+        self.recipe, self.source = recipe, source or TRAINABLE[recipe.problem].generator
+        self.family = TRAINABLE[recipe.problem].family
+        self.network: nn.Module = (
+            copy.deepcopy(start) if start else self.family.new_network(recipe.width, recipe.layers)
+        )
         if on_gpu and torch.cuda.is_available():  # A CPU build of torch still leaves the rollouts.
             self.network.cuda()
-        self.tallies = [Tally() for _ in recipe.stages]
+        self.stage_totals = [StageTotals() for _ in recipe.stages]
         self._reference = copy.deepcopy(self.network)  # As it was when this stage began.
         self._stage, self._on_gpu, self._is_warm = 0, on_gpu, False
         weights = list(self.network.parameters())
@@ -57,11 +60,11 @@ class Trainer:
         )
 
     @property
-    def total(self) -> Tally:
-        return Tally(
-            sum(tally.steps for tally in self.tallies),
-            sum(tally.instances for tally in self.tallies),
-            sum(tally.seconds for tally in self.tallies),
+    def total(self) -> StageTotals:
+        return StageTotals(
+            sum(totals.steps for totals in self.stage_totals),
+            sum(totals.instances for totals in self.stage_totals),
+            sum(totals.seconds for totals in self.stage_totals),
         )
 
     @property
@@ -87,18 +90,19 @@ class Trainer:
 
     def _step(self, spread: Callable[..., Iterator[Any]]) -> dict[str, float]:
         started, rate = time.perf_counter(), self._schedule()
-        stage, tally = self.stage, self.tallies[self._stage]
+        stage, totals = self.stage, self.stage_totals[self._stage]
         rng = np.random.default_rng([self.recipe.seed, self.total.steps])
         batch = random_batch(self.source, rng, stage.batch_stops, stage.sizes)
-        sizes = [*map(PROBLEMS[self.recipe.problem].size, batch)]
+        sizes = [*map(size_of, batch)]
         shards = [[batch[i] for i in shard] for shard in split(sizes)]
-        draw = draw_on_gpu if self._on_gpu else draw_on_cpu
-        work = partial(differentiate, self.network, self._reference, stage, draw)
+        work = partial(
+            differentiate, self.family, self.network, self._reference, stage, self._on_gpu
+        )
         whole = combine([*spread(work, shards, rng.spawn(len(shards)))])
         self._descend(whole.gradient, rate)
-        tally.steps, tally.instances = tally.steps + 1, tally.instances + len(batch)
+        totals.steps, totals.instances = totals.steps + 1, totals.instances + len(batch)
         # The first step compiles the kernels, which is not training.
-        tally.seconds += time.perf_counter() - started if self._is_warm else 0.0
+        totals.seconds += time.perf_counter() - started if self._is_warm else 0.0
         self._is_warm = True
         return whole.statistics | {"learning_rate": rate}
 
@@ -110,7 +114,7 @@ class Trainer:
         if due != self._stage:
             self._stage = due
             self._reference.load_state_dict(self.network.state_dict())
-        warmth = (self.tallies[due].steps + 1) / _WARM_UP_STEPS
+        warmth = (self.stage_totals[due].steps + 1) / _WARM_UP_STEPS
         left = (ends[due] - place) / self.stage.steps
         return float(self.stage.learning_rate * min(warmth, left / _DECAY_SHARE, 1))
 
@@ -126,17 +130,20 @@ class Trainer:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
 
-    def _parts(self) -> list[Network | torch.optim.Optimizer]:
+    def _parts(self) -> list[nn.Module | torch.optim.Optimizer]:
         return [self.network, self._reference, *self._optimisers]
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "stage": self._stage,
-            "tallies": [*map(asdict, self.tallies)],
+            "tallies": [*map(asdict, self.stage_totals)],
             "parts": [part.state_dict() for part in self._parts()],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._stage, self.tallies = state["stage"], [Tally(**each) for each in state["tallies"]]
+        self._stage, self.stage_totals = (
+            state["stage"],
+            [StageTotals(**each) for each in state["tallies"]],
+        )
         for part, saved in zip(self._parts(), state["parts"], strict=True):
             part.load_state_dict(saved)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +11,6 @@ import click
 if TYPE_CHECKING:
     from apportion import Limits
     from apportion_server import Solver
-
-_to_stderr = partial(click.echo, err=True)
 
 
 class CannotRun(click.ClickException):
@@ -62,7 +59,9 @@ _LIMITS = (
     click.option("--capacity", type=float, help="Of each vehicle."),
     click.option("--max-vehicles", type=click.IntRange(min=1)),
     click.option(
-        "--speed", type=float, help="Turns times into lengths; km/h for latitude and longitude."
+        "--speed",
+        type=float,
+        help="FairScheduler times into lengths; km/h for latitude and longitude.",
     ),
     click.option("--depot", metavar="NAME", help="By default a stop named Depot, or the first."),
     click.option("--open", is_flag=True, default=None, help="End a route at any stop."),
@@ -118,14 +117,10 @@ def start_solver(
     device: str,
     models: Path | None,
     cluster: str | None = None,
-    say: Callable[[str], None] = _to_stderr,
 ) -> Solver:
     from apportion_models.bundle import BundleError
-    from apportion_models.kernels.cache import is_cached
     from apportion_server import ClusterError, DeviceError, Solver
 
-    if not is_cached():
-        say("Compiling the kernels. This takes a minute or two, once.")
     try:
         with needs("cluster") if cluster else nullcontext():
             return Solver(workers=workers, device=device, models=models, cluster=cluster)

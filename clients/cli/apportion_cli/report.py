@@ -102,6 +102,7 @@ def _cells(instance: Instance, result: Result) -> list[str]:
     status = result.status.name.lower().replace("_", " ")
     if isinstance(instance, Malformed):
         return ["", status]
+    assert isinstance(instance, Knapsack | Routing)
     size = len(instance.weights if isinstance(instance, Knapsack) else instance.places)
     cells = [instance.problem.replace("_", " "), status, f"{size:,}"]
     if result.status != Status.SOLVED:

@@ -1,6 +1,5 @@
 """`apportion serve`."""
 
-import logging
 import os
 import signal
 from functools import partial
@@ -74,8 +73,8 @@ def serve(
         flags["token"] = ""  # A secret that came out empty must not open the server.
     start_logging(log_level)
     try:
-        config, say = Config(**flags), logging.getLogger("apportion_server").info
-        solver = start_solver(workers, device, models, cluster, say)
+        config = Config(**flags)
+        solver = start_solver(workers, device, models, cluster)
         asyncio.new_event_loop().run_until_complete(server.serve(solver, config))
     except ConfigError as error:
         raise CannotRun(str(error)) from None

@@ -17,7 +17,7 @@ from apportion_cli.options import (
 )
 
 if TYPE_CHECKING:
-    from apportion_training.pipeline import Order
+    from apportion_training.pipeline import TrainingRun
 
 _PROBLEMS = (
     *("tsp", "orienteering", "prize_collecting", "stochastic_prize_collecting"),
@@ -62,7 +62,7 @@ def train(out: Path, **options: Any) -> None:
         import apportion_training.pipeline  # noqa: F401
         from apportion_training.recipes import TrainingError
     try:
-        _carry_out(_order(**options), out)
+        _carry_out(_plan_run(**options), out)
     except (TrainingError, BundleError, FileError, InvalidRequestError, OSError) as error:
         raise CannotRun(str(error)) from None
 
@@ -85,21 +85,23 @@ def _check(
         raise CannotRun(f"--minutes is {minutes}; it must be a positive number")
 
 
-def _order(
+def _plan_run(
     files: tuple[Path, ...], start: Path | None, workers: int | None, device: str, **flags: Any
-) -> Order:
+) -> TrainingRun:
     from apportion.files import read_instances
     from apportion_models.bundle import load_bundles
     from apportion_server.solver import usable_cores
     from apportion_training.objectives import OBJECTIVES
     from apportion_training.own import sort_out
-    from apportion_training.pipeline import Order
-    from apportion_training.recipes import RECIPES
+    from apportion_training.pipeline import TrainingRun
+    from apportion_training.registry import TRAINABLE
 
     batch = read_instances(files, take_limits(flags))
     own = sort_out(batch, flags["problem"], flags["seed"]) if files else None
     problem = flags["problem"] = own.problem if own else flags["problem"]
-    recipe = replace(RECIPES[problem], **{key: flags[key] for key in ("minutes", "steps", "seed")})
+    recipe = replace(
+        TRAINABLE[problem].recipe, **{key: flags[key] for key in ("minutes", "steps", "seed")}
+    )
     bundle = load_bundles(start)[problem] if own else None
     if bundle:
         if start and not bundle.folder.is_relative_to(start):
@@ -111,10 +113,10 @@ def _order(
         recipe = recipe.with_objective(OBJECTIVES[name])
     words = [f"--{key} {value}" for key, value in sorted(flags.items()) if value is not None]
     command = " ".join(["apportion train", *["FILES"] * bool(own), *words])  # Paths stay private.
-    return Order(recipe, command, bundle, own, device, workers or usable_cores())
+    return TrainingRun(recipe, command, bundle, own, device, workers or usable_cores())
 
 
-def _carry_out(order: Order, out: Path) -> None:
+def _carry_out(run: TrainingRun, out: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -122,17 +124,17 @@ def _carry_out(order: Order, out: Path) -> None:
     from apportion_training.comparison import compare
     from apportion_training.pipeline import produce_bundle
 
-    folder = out / order.recipe.problem
-    if order.own:
-        print_split(order.own)
+    folder = out / run.recipe.problem
+    if run.own:
+        print_split(run.own)
     with Progress(console=Console(stderr=True)) as bars:
         phases = {name: bars.add_task(name, total=1) for name in ("policy", "predictor")}
         card = produce_bundle(
-            order, folder, lambda phase, share: bars.update(phases[phase], completed=share)
+            run, folder, lambda phase, share: bars.update(phases[phase], completed=share)
         )
     click.echo(f"Wrote {folder}. Use it with --models {out}")
-    if order.own and order.start:
-        print_changes(compare(order.own.held_out, order.start.folder, folder, order.workers))
+    if run.own and run.start:
+        print_changes(compare(run.own.held_out, run.start.folder, folder, run.workers))
     else:
         for name, value in card["validation"].items():
             click.echo(f"{name}: {value}")

@@ -14,6 +14,8 @@ from apportion.solving import Solving
 
 
 def watch(solver: Solving, request: Request) -> Response:
+    if not isinstance(solver, Client):  # So that its own progress bar has the terminal.
+        solver.warm_up(request)  # type: ignore[attr-defined]
     console, latest = Console(stderr=True), None
     columns = "{task.description}", BarColumn(), TimeElapsedColumn()
     with (

@@ -46,10 +46,18 @@ def _stops(stops: Iterable[int]) -> tuple[int, ...]:
     return tuple(map(operator.index, stops))
 
 
-class Routing:
+class Instance:
+    """One problem with its numbers."""
+
     problem: ClassVar[str]
     """Its field in the proto, and the name of its bundle."""
+    id: str = ""
+    weight: float = 1.0
+
+
+class Routing(Instance):
     required_stops: tuple[int, ...] = ()
+    visited_stops: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -173,10 +181,10 @@ class VehicleRouting(Routing):
         self.window_ends = vector("window_ends", window_ends)
 
 
-class Knapsack:
+class Knapsack(Instance):
     """Choose the items of most value within a capacity."""
 
-    problem: ClassVar[str] = "knapsack"
+    problem = "knapsack"
 
     def __init__(
         self,
@@ -193,17 +201,14 @@ class Knapsack:
         self.id, self.weight = id, float(weight)
 
 
-@dataclass(frozen=True)
-class Malformed:
-    """Holds the place in a batch of a message that describes no instance."""
+class Malformed(Instance):
+    """Holds the place in a batch of a message that describes no instance. `serialised` is that
+    message, so that it can be passed on to a server unchanged."""
 
-    problem: ClassVar[str] = ""
-    weight: ClassVar[float] = 0.0
-    id: str
-    message: str
-    source: bytes
-    """The serialised message, so that it can be passed on to a server unchanged."""
+    problem = ""
+
+    def __init__(self, id: str, message: str, serialised: bytes) -> None:
+        self.id, self.message, self.serialised = id, message, serialised
 
 
-Instance = Routing | Knapsack | Malformed
 KINDS = (Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting, Knapsack)

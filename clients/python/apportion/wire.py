@@ -39,7 +39,7 @@ def encode_request(request: Request) -> pb.SolveRequest:
 def _encode_instance(instance: Instance, message: pb.Instance) -> None:
     """An instance's attributes have the names of its message's fields."""
     if isinstance(instance, Malformed):
-        message.ParseFromString(instance.source)
+        message.ParseFromString(instance.serialised)
         return
     problem = getattr(message, instance.problem)
     problem.SetInParent()

@@ -10,9 +10,21 @@ from dataclasses import dataclass, field
 from apportion.messages import InvalidRequestError
 from apportion_server.service.intake import Load
 
-_RUNNING_PER_WORKER, _TIMED_PER_WORKER = 2, 8
-_SHORT_BACKLOG, _LONG_BACKLOG = 1.0, 120.0  # Seconds of waiting work, for each worker.
-_LONG_MEMORY_SHARE = 0.9
+
+@dataclass(frozen=True)
+class AdmissionParams:
+    running_per_worker: int = 2
+    """Requests by samples, at each gate."""
+    timed_per_worker: int = 8
+    """Requests by a time limit, which cannot wait."""
+    short_backlog: float = 1.0
+    long_backlog: float = 120.0
+    """Seconds of waiting work, for each worker."""
+    long_memory_share: float = 0.9
+    """The rest of the memory is kept for short requests."""
+
+
+PARAMS = AdmissionParams()
 
 
 class OverloadedError(Exception):
@@ -43,10 +55,10 @@ class Gate:
 
 class Admission:
     def __init__(self, workers: int, max_queue: int, memory: int) -> None:
-        running, timed = _RUNNING_PER_WORKER * workers, _TIMED_PER_WORKER * workers
+        running, timed = PARAMS.running_per_worker * workers, PARAMS.timed_per_worker * workers
         self._gates = {
-            ("short", False): Gate(running, max_queue, _SHORT_BACKLOG * workers),
-            ("long", False): Gate(running, max_queue, _LONG_BACKLOG * workers),
+            ("short", False): Gate(running, max_queue, PARAMS.short_backlog * workers),
+            ("long", False): Gate(running, max_queue, PARAMS.long_backlog * workers),
             ("short", True): Gate(timed),
             ("long", True): Gate(timed),
         }
@@ -64,7 +76,7 @@ class Admission:
         """Memory is set aside at once, since a place may be started out of turn."""
         length = "short" if load.is_short else "long"
         gate = self._gates[length, load.is_timed]
-        most = self._most_memory * (1 if length == "short" else _LONG_MEMORY_SHARE)
+        most = self._most_memory * (1 if length == "short" else PARAMS.long_memory_share)
         if load.memory > most:
             sizes = (
                 f"about {load.memory / 2**20:.0f} MiB, and this server allows {most / 2**20:.0f}"

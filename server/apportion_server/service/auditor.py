@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from apportion.messages import Allocation, Request, Response
-from apportion_server.gain import ON_BUDGET
+from apportion_server.engine.context import AbandonedError, RequestContext
+from apportion_server.engine.gain import ON_BUDGET
 from apportion_server.service.metrics import Metrics
 from apportion_server.solver import Solver
-from apportion_server.ticket import AbandonedError, Ticket
 
-_QUIET_SECONDS = 0.1
+_QUIET_SECONDS = 0.1  # With no call, before an audit begins.
 
 _log = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ class Auditor:
         self._solver, self._metrics, self._share = solver, metrics, share
         self._held: tuple[Request, Response] | None = None
         self._calls, self._has_overlap = 0, False
-        self._ticket = Ticket()
+        self._context = RequestContext()
 
     @contextmanager
     def call(self) -> Iterator[None]:
-        self._ticket.abandon()
+        self._context.abandon()
         self._has_overlap, self._calls = self._calls > 0, self._calls + 1
         try:
             yield
@@ -49,22 +49,22 @@ class Auditor:
     async def run(self) -> None:
         try:
             while True:
-                self._ticket = Ticket()
+                self._context = RequestContext()
                 await asyncio.sleep(_QUIET_SECONDS)
-                if self._held and not self._calls and not self._ticket.is_stopped:
+                if self._held and not self._calls and not self._context.is_stopped:
                     await self._audit(self._held)
         finally:
-            self._ticket.abandon()
+            self._context.abandon()
 
     async def _audit(self, held: tuple[Request, Response]) -> None:
         try:
-            response = await asyncio.to_thread(self._solver.audit, *held, self._ticket)
+            response = await asyncio.to_thread(self._solver.audit, *held, self._context)
         except AbandonedError:
             return
         except Exception:
             _log.exception("an audit failed")
         else:
-            if self._ticket.is_stopped:
+            if self._context.is_stopped:
                 return
             self._metrics.observe_audit(response.gain)
         if self._held is held:

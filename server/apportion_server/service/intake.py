@@ -1,5 +1,7 @@
-"""Turns a call's bytes into a request, checking each limit before the step that it guards."""
+"""FairScheduler a call's bytes into a request, checking each limit before the step that it
+guards."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -9,18 +11,34 @@ from apportion.instances import Malformed, Routing
 from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request
 from apportion.places import Matrix
 from apportion.v1 import solver_pb2 as pb
-from apportion_models.catalogue import PROBLEMS
-from apportion_server.purse import seconds_to_solve
-from apportion_server.tasks import HELD_STOPS
+from apportion_models.registry import estimate
+from apportion_server.engine.budget import seconds_to_solve
+from apportion_server.engine.tasks import HELD_SIZE
 
 MAX_TOTAL_STOPS = 2_000_000
 _MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
-_SECONDS_PER_INSTANCE, _SHORT_SECONDS = 5e-4, 0.25
-# Measured peaks, rounded up.
-_BYTES_PER_STOP, _BYTES_PER_HELD_STOP, _BYTES_PER_ENTRY, _BYTES_PER_LIST_ENTRY = 500, 3000, 32, 100
-_BYTES_PER_WORKED_STOP, _MOST_SEARCH_BYTES = 8000, 100e6
+
+
+@dataclass(frozen=True)
+class LoadParams:
+    """What a request is estimated to take. The bytes are measured peaks, rounded up."""
+
+    seconds_per_instance: float = 5e-4
+    short_seconds: float = 0.25
+    """A request of up to this much work is short."""
+    bytes_per_stop: int = 500
+    bytes_per_held_stop: int = 3000
+    """While it is kept compiled."""
+    bytes_per_matrix_entry: int = 32
+    bytes_per_list_entry: int = 100
+    bytes_per_worked_stop: int = 8000
+    """While a worker compiles or searches it."""
+    most_search_bytes: float = 100e6
+
+
+PARAMS = LoadParams()
 
 
 class Load(NamedTuple):
@@ -35,7 +53,7 @@ class Load(NamedTuple):
 
     @property
     def is_short(self) -> bool:
-        return self.seconds <= _SHORT_SECONDS
+        return self.seconds <= PARAMS.short_seconds
 
 
 def take_in(data: bytes, workers: int) -> tuple[Request, Load]:
@@ -51,7 +69,9 @@ def take_in(data: bytes, workers: int) -> tuple[Request, Load]:
         raise InvalidRequestError(
             f"instances has {load.stops} stops in all; the most is {MAX_TOTAL_STOPS}"
         )
-    return request, load._replace(memory=load.memory + len(data) + _BYTES_PER_LIST_ENTRY * entries)
+    return request, load._replace(
+        memory=load.memory + len(data) + PARAMS.bytes_per_list_entry * entries
+    )
 
 
 def _count_fields(data: bytes) -> None:
@@ -102,17 +122,18 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
 
 def _estimate(request: Request, workers: int) -> Load:
     batch = [each for each in request.instances if not isinstance(each, Malformed)]
-    sizes = sorted(PROBLEMS[each.problem].size(each) for each in batch) or [0]
+    _, estimates = estimate(batch, request.method)
+    sizes = sorted(estimates.sizes.astype(int).tolist()) or [0]
     matrices = [each.places for each in batch if isinstance(each, Routing)]
     entries = sum(places.values.size for places in matrices if isinstance(places, Matrix))
-    seconds, stops = _SECONDS_PER_INSTANCE * len(request.instances), sum(sizes)
-    memory = _BYTES_PER_STOP * stops + _BYTES_PER_ENTRY * entries
+    seconds, stops = PARAMS.seconds_per_instance * len(request.instances), sum(sizes)
+    memory = PARAMS.bytes_per_stop * stops + PARAMS.bytes_per_matrix_entry * entries
     if request.validate_only or not batch:
         return Load(seconds, memory, stops, False)
-    seconds += seconds_to_solve(batch, request)
+    seconds += seconds_to_solve(estimates, request)
     allowed = (request.time_limit or seconds * 4) * workers
     # Each worker holds an instance's search, but several may share one instance's encoding.
-    search = min(_BYTES_PER_WORKED_STOP * sizes[-1], _MOST_SEARCH_BYTES)
-    memory += _BYTES_PER_HELD_STOP * min(stops, HELD_STOPS)
-    memory += _BYTES_PER_WORKED_STOP * sum(sizes[-workers:]) + int(search) * workers
+    search = min(PARAMS.bytes_per_worked_stop * sizes[-1], PARAMS.most_search_bytes)
+    memory += PARAMS.bytes_per_held_stop * min(stops, HELD_SIZE)
+    memory += PARAMS.bytes_per_worked_stop * sum(sizes[-workers:]) + int(search) * workers
     return Load(min(seconds, allowed) * (1 + request.audit), memory, stops, 2 * seconds > allowed)

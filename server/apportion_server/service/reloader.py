@@ -8,7 +8,7 @@ from apportion_models.bundle import cards_in
 from apportion_server.service.metrics import Metrics
 from apportion_server.solver import Solver
 
-_SECONDS = 1.0
+_SECONDS = 1.0  # Between two looks at the cards.
 
 _log = logging.getLogger(__name__)
 

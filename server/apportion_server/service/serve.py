@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sys
+from dataclasses import dataclass
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -24,7 +25,19 @@ _OPTIONS = (
     ("grpc.so_reuseport", 0),  # By default, two servers would silently share a port.
     ("grpc.keepalive_time_ms", 60_000),  # So that the work of a caller that has vanished ends.
 )
-_NOTICE_SECONDS, _DRAIN_SECONDS, _SENDING_SECONDS = 0.3, 7.5, 1.0
+
+
+@dataclass(frozen=True)
+class ShutdownParams:
+    notice_seconds: float = 0.3
+    """For which health checks see NOT_SERVING, at least."""
+    drain_seconds: float = 7.5
+    """For the calls in flight to get their best so far."""
+    sending_seconds: float = 1.0
+    """For their answers to leave."""
+
+
+SHUTDOWN = ShutdownParams()
 # A request takes the GIL back after each kernel, and by default would wait 5 ms each time.
 _SWITCH_SECONDS = 1e-3
 _log = logging.getLogger(__name__)
@@ -34,6 +47,7 @@ async def serve(solver: Solver, config: Config) -> None:
     """Serve until SIGINT or SIGTERM. Port 0 takes a free port, which the log names."""
     metrics, checks = Metrics(solver.device, solver.workers), health.aio.HealthServicer()
     auditor, reloader = Auditor(solver, metrics, config.audit_share), Reloader(solver, metrics)
+    await asyncio.to_thread(solver.warm_up)
     service = Service(solver, config, metrics, auditor)
     server = grpc.aio.server(handlers=[service.handler()], options=_OPTIONS)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
@@ -62,10 +76,11 @@ async def serve(solver: Solver, config: Config) -> None:
         chore.cancel()
     await checks.enter_graceful_shutdown()
     steps = [
-        asyncio.create_task(each) for each in (service.close(), asyncio.sleep(_NOTICE_SECONDS))
+        asyncio.create_task(each)
+        for each in (service.close(), asyncio.sleep(SHUTDOWN.notice_seconds))
     ]
-    await asyncio.wait(steps, timeout=_DRAIN_SECONDS)
-    await server.stop(_SENDING_SECONDS)
+    await asyncio.wait(steps, timeout=SHUTDOWN.drain_seconds)
+    await server.stop(SHUTDOWN.sending_seconds)
 
 
 def _listen(server: grpc.aio.Server, config: Config) -> str:

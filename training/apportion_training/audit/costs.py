@@ -9,7 +9,7 @@ import numpy as np
 
 from apportion.formats.text import FileError
 from apportion.places import Floats
-from apportion_models.kernels.jit import Array
+from apportion_models.jit import Array
 
 _FEWEST_COSTS, _MOST_COSTS = 100, 20_000  # Of an instance.
 

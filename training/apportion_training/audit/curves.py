@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from apportion.places import Floats
-from apportion_server.allocator import Counts
+from apportion_server.allocation.rule import Counts
 
 PROBE_FEATURES = (
     *("median_to_minimum", "variation", "range", "interquartile_range", "minimum_to_mean"),

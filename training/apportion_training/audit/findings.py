@@ -8,15 +8,15 @@ import numpy as np
 from scipy import stats
 
 from apportion.places import Floats
-from apportion_models.ledger import KEPT
-from apportion_server.allocator import Even, Rule
-from apportion_server.learned import Forecaster, Learned, probes_for
+from apportion_models.prediction.sample_stats import KEPT_ATTEMPTS
+from apportion_server.allocation.learned import BatchPredictor, Learned, probes_for
+from apportion_server.allocation.rule import Even, Rule
 from apportion_training.audit import headroom, rules
 from apportion_training.audit.costs import Workload
 from apportion_training.audit.curves import MOST_SHARES
 from apportion_training.audit.fitting import Fitted
 from apportion_training.audit.headroom import Gaps, reduction
-from apportion_training.audit.replay import blank_ledger, replay
+from apportion_training.audit.replay import blank_stats, replay
 
 DRAWS = 400
 
@@ -30,13 +30,16 @@ class Terms:
 
 
 def audit(
-    workload: Workload, train: Workload | None, terms: Terms, forecaster: Forecaster | None = None
+    workload: Workload,
+    train: Workload | None,
+    terms: Terms,
+    predictor: BatchPredictor | None = None,
 ) -> dict[str, Any]:
-    """Without a `forecaster`, the default rule is fitted as the paper's is."""
+    """Without a `predictor`, the default rule is fitted as the paper's is."""
     fitted = Fitted.of(workload, train, terms.samples, terms.seed)
     rng = np.random.default_rng(terms.seed)
     gaps = workload.gaps(workload.costs)
-    results = _charged(workload, fitted, forecaster or fitted.forecaster(terms.seed), terms)
+    results = _charged(workload, fitted, predictor or fitted.predictor(terms.seed), terms)
     results["signal_free"] = headroom.signal_free(gaps, terms.samples)
     curve = headroom.curves_of(gaps, terms.samples).mean(axis=0)
     mean_gaps = headroom.mean_gaps(gaps)
@@ -87,10 +90,13 @@ def _matching(gaps: Gaps, even_curve: Floats, samples: int) -> dict[str, float |
 
 
 def _charged(
-    workload: Workload, fitted: Fitted, forecaster: Forecaster, terms: Terms
+    workload: Workload, fitted: Fitted, predictor: BatchPredictor, terms: Terms
 ) -> dict[str, Gaps]:
     """Every rule meets the same orderings. The default remembers as little as when served."""
-    ones, kept = np.ones(len(workload)), {"curve_fit": MOST_SHARES * terms.samples, "default": KEPT}
+    ones, kept = (
+        np.ones(len(workload)),
+        {"curve_fit": MOST_SHARES * terms.samples, "default": KEPT_ATTEMPTS},
+    )
     makers: dict[str, Callable[[], Rule]] = {"even": Even}
     if (shifted := workload.shifted) is not None:
         makers["label"] = lambda: rules.label(shifted)
@@ -101,16 +107,14 @@ def _charged(
         "greedy": rules.Greedy,
         "curve_fit": rules.CurveFit,
         "default": lambda: Learned(
-            forecaster, ones, terms.samples * ones, probes_for(terms.samples)
+            predictor, ones, terms.samples * ones, probes_for(terms.samples)
         ),
     }
     rng, best = np.random.default_rng([terms.seed, 1]), np.zeros((len(makers), len(workload)))
     for _ in range(terms.orderings):
         costs = rng.permuted(workload.costs, axis=1)
         for total, (name, make) in zip(best, makers.items(), strict=True):
-            ledger = blank_ledger(workload, kept.get(name, terms.samples))
-            total += workload.gaps(
-                replay(make(), ledger, costs, terms.samples * len(workload)).best
-            )
+            stats = blank_stats(workload, kept.get(name, terms.samples))
+            total += workload.gaps(replay(make(), stats, costs, terms.samples * len(workload)).best)
     best /= terms.orderings
     return {name: Gaps(best[0], ours) for name, ours in zip(makers, best, strict=True)}

@@ -8,10 +8,10 @@ from sklearn.inspection import permutation_importance
 
 from apportion.messages import Method
 from apportion.places import Floats
-from apportion_models.gain import GainPredictor
-from apportion_models.kernels.jit import Array
+from apportion_models.jit import Array
 from apportion_models.onnx_model import OnnxModel
-from apportion_server.learned import Forecaster
+from apportion_models.prediction.gain_predictor import GainPredictor
+from apportion_server.allocation.learned import BatchPredictor
 from apportion_training.audit.costs import Workload
 from apportion_training.audit.curves import PROBE_FEATURES, best_of_k, probe_features
 from apportion_training.audit.replay import traces_of
@@ -50,14 +50,14 @@ class Fitted:
         scores = np.array([trees.predict(features) for trees in self.trees])
         return np.asarray(scores[self.groups, np.arange(len(features))])
 
-    def forecaster(self, seed: int) -> Forecaster:
+    def predictor(self, seed: int) -> BatchPredictor:
         """Of the default rule."""
         rng, predictors = np.random.default_rng(seed), []
         for source in self.sources:
             traces = traces_of(source, -(-_TRACES // len(source)), rng)
             model = OnnxModel(fit(examples_of(traces), seed))
             predictors.append(GainPredictor(model, {Method.POLICY.name: 1.0}))
-        return Forecaster(predictors, self.groups, Method.POLICY)
+        return BatchPredictor(predictors, self.groups, Method.POLICY)
 
     def importance(self, workload: Workload, samples: int, seed: int) -> dict[str, float]:
         """The R² that the paper's predictor loses on unseen instances if a feature is shuffled."""

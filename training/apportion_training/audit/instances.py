@@ -11,13 +11,13 @@ import numpy as np
 from apportion.instances import Instance, Malformed
 from apportion.messages import Allocation, InvalidRequestError, Method
 from apportion.places import Floats
+from apportion_models.budgets import Budgets
 from apportion_models.bundle import Bundle, load_bundles
-from apportion_models.catalogue import PROBLEMS
-from apportion_models.ledger import KEPT
-from apportion_models.problem import Work
-from apportion_models.terrain import Valid
+from apportion_models.prediction.sample_stats import KEPT_ATTEMPTS
+from apportion_models.problem import Outcomes
+from apportion_models.registry import PROBLEMS, size_of
 from apportion_server import Solver
-from apportion_server.learned import Forecaster
+from apportion_server.allocation.learned import BatchPredictor
 from apportion_training.audit.costs import Workload, depth_for
 from apportion_training.audit.curves import MOST_SHARES
 from apportion_training.audit.findings import Terms, audit
@@ -62,9 +62,11 @@ def audit_instances(
             f"an audit needs 2 or more instances to sample, and has {len(kept)}{causes}"
         )
     costs = np.array([rows[i] for i in kept])
-    stops = np.array([PROBLEMS[each.problem].size(each) for each in kept.values()], float)
+    stops = np.array([size_of(each) for each in kept.values()], float)
     kinds = np.array([[*bundles].index(each.problem) for each in kept.values()])
-    shipped = Forecaster([bundle.predictor for bundle in bundles.values()], kinds, Method.POLICY)
+    shipped = BatchPredictor(
+        [bundle.predictor for bundle in bundles.values()], kinds, Method.POLICY
+    )
     workload = Workload(costs[:, 1:], costs[:, 0], stops=stops)
     return audit(workload, train, terms, None if train else shipped) | {
         "served": _served(solver, batch, terms),
@@ -75,19 +77,21 @@ def audit_instances(
 
 
 def _sample(
-    bundles: dict[str, Bundle], depth: int, instance: Valid, rng: np.random.Generator
+    bundles: dict[str, Bundle], depth: int, instance: Instance, rng: np.random.Generator
 ) -> Floats:
     """The best cost that a long search or any rollout finds, and then the rollouts' costs."""
-    kind = PROBLEMS[instance.problem]
-    prepared = kind.prepare(instance, bundles[instance.problem].encoder)
-    costs = np.full((-(-depth // KEPT), KEPT), np.nan)
-    for row in costs:
-        work = Work(Method.POLICY, int(rng.integers(2**62)), KEPT, probe=True)
-        evidence = kind.spend(prepared, None, work).evidence
-        assert evidence is not None
-        row[: len(evidence.attempts)] = evidence.attempts
-    searched = kind.spend(prepared, None, Work(Method.SEARCH, int(rng.integers(2**62)), depth))
-    return np.append(min(searched.progress.cost, costs.min()), costs.ravel()[:depth])
+    problem, count = PROBLEMS[instance.problem], -(-depth // KEPT_ATTEMPTS)
+    data = problem.compile([instance], bundles[instance.problem].policy)
+
+    def improve(method: Method, chains: int, samples: int) -> Outcomes:
+        keys = [int(rng.integers(2**62)) for _ in range(chains)]
+        budgets = Budgets.of(method, keys, samples, probe=method == Method.POLICY)
+        return problem.improve(data, np.zeros(chains, np.int64), [None] * chains, budgets)
+
+    drawn = improve(Method.POLICY, count, KEPT_ATTEMPTS).probe
+    assert drawn is not None
+    (searched,) = improve(Method.SEARCH, 1, depth).solutions
+    return np.append(min(searched.cost, drawn.attempts.min()), drawn.attempts.ravel()[:depth])
 
 
 def _served(solver: Solver, batch: Sequence[Instance], terms: Terms) -> dict[str, Any]:

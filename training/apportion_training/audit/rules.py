@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingRegressor
 
 from apportion.places import Floats
-from apportion_models.ledger import Ledger
-from apportion_server.allocator import Round
+from apportion_models.prediction.sample_stats import SampleStats
+from apportion_server.allocation.rule import Round
 from apportion_training.audit.curves import (
     MOST_SHARES,
     PROBE_FEATURES,
@@ -21,13 +21,13 @@ from apportion_training.audit.curves import (
 PROBE_SHARE, LABEL_RATIO = 0.2, 20
 
 
-def _probe(ledger: Ledger, left: float) -> Round:
-    count = len(ledger.samples)
+def _probe(stats: SampleStats, left: float) -> Round:
+    count = len(stats.samples)
     return Round(np.full(count, max(round(PROBE_SHARE * left / count), 1.0)), last=False)
 
 
-def features_of(ledger: Ledger) -> Floats:
-    return by_count(ledger.attempts, probe_features, len(PROBE_FEATURES))
+def features_of(stats: SampleStats) -> Floats:
+    return by_count(stats.attempts, probe_features, len(PROBE_FEATURES))
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Fixed:
 
     shares: Floats
 
-    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
+    def plan(self, stats: SampleStats, prices: Floats, left: float) -> Round:
         return Round(self.shares)
 
 
@@ -50,10 +50,10 @@ class Proportional:
 
     score: Callable[[Floats], Floats]
 
-    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
-        if not ledger.rounds:
-            return _probe(ledger, left)
-        return Round(np.maximum(self.score(features_of(ledger)), 0))
+    def plan(self, stats: SampleStats, prices: Floats, left: float) -> Round:
+        if not stats.rounds:
+            return _probe(stats, left)
+        return Round(np.maximum(self.score(features_of(stats)), 0))
 
 
 def by_feature(name: str) -> Proportional:
@@ -72,31 +72,31 @@ class Greedy:
     """On the best-of-k curves of the probe's own costs. They are drawn with replacement, since the
     exact curve ends at the probe's size."""
 
-    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
-        if not ledger.rounds:
-            return _probe(ledger, left)
-        more = np.arange(_steps(ledger, left))
+    def plan(self, stats: SampleStats, prices: Floats, left: float) -> Round:
+        if not stats.rounds:
+            return _probe(stats, left)
+        more = np.arange(_steps(stats, left))
 
         def gains(costs: Floats) -> Floats:
             m = costs.shape[1]
             above = (np.arange(m - 1, 0, -1) / m)[:, None]
             return np.asarray(np.diff(np.sort(costs)) @ (above ** (m + more) * (1 - above)))
 
-        relative = ledger.attempts / ledger.scale[:, None]
+        relative = stats.attempts / stats.scale[:, None]
         return Round(greedy(by_count(relative, gains, len(more)), round(left)).astype(float))
 
 
 class CurveFit:
     """Fit a + b k^-c to each exact curve, spend half greedily, fit again, and spend the rest."""
 
-    def plan(self, ledger: Ledger, prices: Floats, left: float) -> Round:
-        if not ledger.rounds:
-            return _probe(ledger, left)
-        b, c = by_count(ledger.attempts / ledger.scale[:, None], power_law, 2).T[:, :, None]
-        ks, last = ledger.samples[:, None] + np.arange(_steps(ledger, left) + 1), ledger.rounds > 1
+    def plan(self, stats: SampleStats, prices: Floats, left: float) -> Round:
+        if not stats.rounds:
+            return _probe(stats, left)
+        b, c = by_count(stats.attempts / stats.scale[:, None], power_law, 2).T[:, :, None]
+        ks, last = stats.samples[:, None] + np.arange(_steps(stats, left) + 1), stats.rounds > 1
         steps = greedy(-np.diff(b * ks**-c), round(left if last else left / 2))
         return Round(steps.astype(float), last)
 
 
-def _steps(ledger: Ledger, left: float) -> int:
-    return int(MOST_SHARES * left / len(ledger.samples)) + 1
+def _steps(stats: SampleStats, left: float) -> int:
+    return int(MOST_SHARES * left / len(stats.samples)) + 1

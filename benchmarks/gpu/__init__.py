@@ -1,0 +1,1 @@
+"""The check of the GPU path on real hardware."""

@@ -1,1 +1,0 @@
-"""Sampling on a GPU. Only `device` may be imported where numba-cuda is not installed."""

@@ -1,1 +1,0 @@
-"""Local search. Each kernel runs for a given number of moves, and can be called again to go on."""

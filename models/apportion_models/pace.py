@@ -1,0 +1,23 @@
+"""The one estimate of this machine's speed. Plans, tasks and searches all go by it."""
+
+from dataclasses import dataclass
+
+# Of one timing against the pace. Any more was a stall, which says nothing of speed.
+_MOST_SLOWDOWN = 3
+
+
+@dataclass
+class Pace:
+    """What work has lately taken here, as a multiple of its estimate."""
+
+    factor: float
+    trust: float
+    """The seconds of work that `factor` rests on."""
+    memory: float
+    """The most that `trust` grows to, so that the pace follows a machine that gets busy."""
+
+    def observe(self, seconds: float, estimate: float) -> None:
+        if seconds > 0 and estimate > 0:
+            seconds = min(seconds, _MOST_SLOWDOWN * self.factor * estimate)
+            self.factor = (self.trust + seconds) / (self.trust / self.factor + estimate)
+            self.trust = min(self.trust + seconds, self.memory)

@@ -1,0 +1,1 @@
+"""The orienteering problem."""

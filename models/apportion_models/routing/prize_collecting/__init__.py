@@ -1,0 +1,1 @@
+"""The prize-collecting TSP, with known prizes and with uncertain ones."""

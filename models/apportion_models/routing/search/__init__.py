@@ -1,0 +1,1 @@
+"""The local searches that several routing problems share."""

@@ -1,1 +1,0 @@
-"""METHOD_SEARCH: tilted rollouts give starts, and local search and recombination improve them."""

@@ -1,0 +1,1 @@
+"""Constraints that share a budget among instances. They see only numbers."""

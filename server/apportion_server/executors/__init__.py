@@ -1,0 +1,1 @@
+"""Whatever runs the engine's tasks: threads, a GPU, or a Dask cluster."""

@@ -1,0 +1,36 @@
+"""One instance at a time, through the problems' interfaces for many."""
+
+import math
+
+import numpy as np
+
+from apportion_models.budgets import Budgets
+from apportion_models.registry import PROBLEMS
+
+
+def problem_data(instance):
+    return PROBLEMS[instance.problem].problem_data(instance)
+
+
+def compiled(bundles, instance, seconds=math.inf):
+    policy = bundles[instance.problem].policy
+    return PROBLEMS[instance.problem].compile([instance], policy, np.array([seconds]))
+
+
+def constructed(instance):
+    return PROBLEMS[instance.problem].construct([instance])[0]
+
+
+def improved(instance, data, start, method, key, samples):
+    """The solution, and the samples that it took."""
+    budgets = Budgets.of(method, [key], samples)
+    outcomes = PROBLEMS[instance.problem].improve(data, np.zeros(1, np.int64), [start], budgets)
+    return outcomes.solutions[0], outcomes.samples[0]
+
+
+def verified(instance, solution):
+    return PROBLEMS[instance.problem].verify([instance], [solution])[0]
+
+
+def score(instance, routes):
+    return PROBLEMS[instance.problem].score(instance, routes)

@@ -1,0 +1,1 @@
+"""How the message-passing policy is trained, for routes and for knapsacks."""

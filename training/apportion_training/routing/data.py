@@ -1,0 +1,12 @@
+"""The kernels' view of an instance of any problem that the message-passing policy serves."""
+
+from apportion.instances import Instance
+from apportion_models.registry import PROBLEMS
+from apportion_models.routing.data import ProblemData
+from apportion_models.routing.policy.problem import PolicyProblem
+
+
+def compile_data(instance: Instance) -> ProblemData:
+    problem = PROBLEMS[instance.problem]
+    assert isinstance(problem, PolicyProblem)
+    return problem.problem_data(instance)

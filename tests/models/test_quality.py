@@ -42,7 +42,6 @@ def test_the_mean_is_near_the_published_one(solver, name):
     batch, published, allowed = PUBLISHED[name]
     results = solver.solve(batch(), allocation=Allocation.EVEN).results
     mean = np.sign(published) * np.mean([result.objective for result in results])
-    print(name, mean)
     assert (mean - published) / abs(published) < allowed
 
 

@@ -1,4 +1,4 @@
-"""FairScheduler traces into what the gain predictor learns from: a state, and a later round's
+"""Turns traces into what the gain predictor learns from: a state, and a later round's
 gain."""
 
 from collections.abc import Iterator, Sequence

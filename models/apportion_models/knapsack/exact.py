@@ -93,8 +93,8 @@ def _paired(sorted_items: SortedItems, core: Core) -> Core:
 
 
 def _counted_bound(sorted_items: SortedItems, best: float) -> float:
-    """An upper bound that penalties the number of items, of which only so many fit and so few beat
-    `best` (Martello and Toth, 1997). It is tight where values set_guide the weights."""
+    """An upper bound that prices the number of items, of which only so many fit and so few beat
+    `best` (Martello and Toth, 1997). It is tight where values follow the weights."""
     _, weights, values, capacity = sorted_items
     most = (np.sort(weights).cumsum() <= capacity).sum()
     fewest = (np.sort(values)[::-1].cumsum() <= best).sum() + 1

@@ -90,9 +90,7 @@ def construct(
                 constraints, state, stop, leg, constraints.return_lengths[stop]
             ):
                 choice, least = place, rate
-        if (
-            choice < 0 and not constraints.visit_all
-        ):  # Drop the window, for stops from the curve's end.
+        if choice < 0 and not constraints.visit_all:  # Drop the window, for the curve's last stops.
             for place in range(min(seen - first, end - seen)):
                 waiting[first + place] = waiting[end - 1 - place]
             end -= seen - first

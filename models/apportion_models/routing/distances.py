@@ -1,4 +1,4 @@
-"""FairScheduler places into the kernels' metric."""
+"""Turns places into the kernels' metric."""
 
 import math
 

@@ -216,9 +216,8 @@ def ascend(graph: Graph, constraints: Constraints, rounds: int) -> Ascent:
             degree[ends[edge, 1]] += 1
             used[edge] += credit
             length += lengths[edge]
-        if (
-            constraints.end_stop and not constraints.visit_all
-        ):  # The way from the end back to the start is free.
+        if constraints.end_stop and not constraints.visit_all:
+            # The way from the end back to the start is free.
             degree[0] += 1
             degree[max(constraints.end_stop, 0)] += constraints.end_stop > 0
         step, load = (

@@ -12,7 +12,7 @@ from apportion_models.routing.legs import Stops, leg_lengths
 from apportion_models.routing.metric import shortest_paths
 
 Judge = Callable[[Floats, Floats], Array]
-"""From each stop's distance from the start and to the end, to whether that constraints it out."""
+"""From each stop's distance from the start and to the end, to whether that rules it out."""
 _MOST_ROUNDED_STOPS = 2000  # Beyond this, the table of all distances is too large for a proof.
 
 

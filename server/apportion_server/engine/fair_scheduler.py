@@ -1,6 +1,6 @@
 """Shares a solver's workers fairly among its requests, a few milliseconds at a time.
 
-Each request runs on threads of its own, and a thread works only while it has a turn. FairScheduler
+Each request runs on threads of its own, and a thread works only while it has a turn. Turns
 go to the requests that have had least. One that loses its turn waits at the end of its slice, but
 the winner starts at once, so a step that cannot be sliced delays nobody.
 """
@@ -84,7 +84,7 @@ class FairScheduler:
             self._floor += (now - self._dealt) * self._workers / len(self._turns)
         elif self._turns:
             self._floor = max(self._floor, min(turn.usage.used or 0.0 for turn in self._turns))
-            for turn in self._turns:  # FairScheduler that nobody else wanted leave no debt.
+            for turn in self._turns:  # Turns that nobody else wanted leave no debt.
                 turn.usage.used = self._floor
         self._dealt = now
 

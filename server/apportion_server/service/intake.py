@@ -1,4 +1,4 @@
-"""FairScheduler a call's bytes into a request, checking each limit before the step that it
+"""Turns a call's bytes into a request, checking each limit before the step that it
 guards."""
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""FairScheduler a network into a bundle's encoder. ONNX is checked against torch."""
+"""Turns a network into a bundle's encoder. ONNX is checked against torch."""
 
 import logging
 import warnings

@@ -30,7 +30,7 @@ def encode(network: Network, batch_data: Sequence[ProblemData]) -> Encoding:
 def draw_on_cpu(
     batch_data: Sequence[ProblemData], policy: Policy, keys: Array, size: int
 ) -> list[Rollouts]:
-    """`size` rollouts of each data. `policy` covers all their stops."""
+    """`size` rollouts of each instance. `policy` covers all their stops."""
     return [
         sample(data, own, np.ones((len(own.edge), SLOTS), np.float32), key, size)
         for data, own, key in zip(batch_data, _split(batch_data, policy), keys, strict=True)

@@ -1,4 +1,4 @@
-"""Chains whose batch_data, encodings and tilts stay on the device from one draw to the next."""
+"""Chains whose data, encodings and tilts stay on the device from one draw to the next."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,17 +17,17 @@ from apportion_models.routing.policy.tilt import Tilt, TiltParams
 
 
 class DeviceChains:
-    """`policy` covers all the batch_data' stops, and may be on the device already."""
+    """`policy` covers all their stops, and may be on the device already."""
 
     def __init__(
         self,
-        batch_data: Sequence[ProblemData],
+        instances: Sequence[ProblemData],
         policy: Policy,
         how: TiltParams,
         tilts: Sequence[Tilt],
     ) -> None:
-        self._sizes = np.array([len(data.graph.scale) for data in batch_data])
-        self._width = max(most_steps(data.constraints) for data in batch_data)
+        self._sizes = np.array([len(data.graph.scale) for data in instances])
+        self._width = max(most_steps(data.constraints) for data in instances)
         bias, _, guide, record = map(np.concatenate, zip(*tilts, strict=True))
         tilt = Tilt(
             bias,
@@ -36,8 +36,8 @@ class DeviceChains:
             record.astype(np.float32),
         )
         how = TiltParams(how.group, *np.array(how[1:], np.float32))
-        owners = np.arange(len(batch_data), dtype=np.int32).repeat(self._sizes)
-        self._batch = cuda.upload(Batch(pack(batch_data), policy, tilt, how, owners))
+        owners = np.arange(len(instances), dtype=np.int32).repeat(self._sizes)
+        self._batch = cuda.upload(Batch(pack(instances), policy, tilt, how, owners))
         self._starts = np.zeros(1, np.int64)
         self.out: Any = None
         """The latest draw's `Rollouts`, on the device."""

@@ -1,4 +1,4 @@
-"""Lays batch_data end to end, in float32."""
+"""Lays instances' data end to end, in float32."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -32,8 +32,8 @@ def _sizes(data: ProblemData) -> Iterator[float]:
         yield array.max(where=array < np.inf, initial=0.0)
 
 
-def pack(batch_data: Sequence[ProblemData]) -> Any:
-    return _stack([_for_float32(data) for data in batch_data])
+def pack(instances: Sequence[ProblemData]) -> Any:
+    return _stack([_for_float32(data) for data in instances])
 
 
 def _for_float32(data: ProblemData) -> ProblemData:

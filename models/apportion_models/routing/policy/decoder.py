@@ -6,7 +6,7 @@ Candidate j, in slot k of stop i, scores `output . relu(hidden) - 3 * scaled dis
              + live features . weights
 
 The messages tell the policy which stops are about to be stranded. They are summed on demand,
-so a rollout keeps no vehicle but its visited set.
+so a rollout keeps no state but its visited set.
 """
 
 import math
@@ -204,7 +204,7 @@ def score(
     state: RolloutState,
     count: int,
 ) -> Real:
-    """Fill in the odds of the memory's candidates, and return their sum."""
+    """Fill in the odds of the candidates in `memory`, and return their sum."""
     _observe(data, memory, state, count, scores.live)
     for h in range(H):
         context = _ZERO

@@ -138,6 +138,7 @@ def sample_into(
         rollout(data, policy, tilt, memory, scores, subkey(key, row), out, row)
 
 
+@kernel
 def sample(data: ProblemData, policy: Policy, tilt: Array, key: Real, count: int) -> Rollouts:
     out = new_rollouts(count, data.constraints)
     sample_into(data, policy, tilt, key, out, 0, count)

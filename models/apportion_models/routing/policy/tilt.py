@@ -1,6 +1,6 @@
 """Tilted sampling: an instance keeps a bias on each edge's score, and moves it after each group.
 
-The weights are those of RWPO's offline penalty-tuning; using them while serving is an extension.
+The weights are those of RWPO's offline fine-tuning; using them while serving is an extension.
 """
 
 import math

@@ -20,7 +20,7 @@ from apportion_models.routing.time_windows import (
 )
 
 LENGTH, PRIZE, LOAD, PENALTY, BROKEN = range(5)  # A solution's totals. BROKEN counts vehicles.
-CARRIED, DRIVEN, LATE, VEHICLE_PENALTY = range(4)  # A vehicle's vehicle_totals.
+CARRIED, DRIVEN, LATE, VEHICLE_PENALTY = range(4)  # A vehicle's totals.
 LEAVES, LATE_BEFORE, LATEST, LATE_AFTER = range(4)  # A node's schedule.
 MOST_EDITS = 160  # More than a move removes and inserts.
 _ZERO = np.float32(0)
@@ -38,9 +38,7 @@ class LinkedRoutes(NamedTuple):
     vehicle_totals: Array  # real [v, 4]
     schedule: Array  # real [m, 4]; empty without time windows
     log: Array  # uint32 [MOST_EDITS, 2], the stop inserted or removed, and the node before it
-    logged: (
-        Array  # real [MOST_EDITS, 6], their legs and their vehicle's vehicle_totals before the edit
-    )
+    logged: Array  # real [MOST_EDITS, 6], their legs and their vehicle's totals before the edit
 
 
 class Penalties(NamedTuple):

@@ -130,9 +130,7 @@ class SuccessiveHalving(Search):
         metric, constraints = self.data.metric, self.data.constraints
         paths, rows = new_paths(len(routes), self.n), np.arange(len(routes))
         for row, stops in enumerate(routes):
-            if (
-                constraints.required_count
-            ):  # The annealer keeps required stops, but does not look for them.
+            if constraints.required_count:  # The annealer keeps these, but does not look for them.
                 required_left = np.setdiff1d(np.flatnonzero(constraints.required), stops)
                 stops = np.append(stops, required_left.astype(np.uint32))
             store(metric, constraints, paths, row, stops)

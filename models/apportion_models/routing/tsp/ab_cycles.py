@@ -14,7 +14,7 @@ BEFORE, AFTER = 0, 1
 
 class Cycles(NamedTuple):
     """Cycle c is `stops[starts[c] : starts[c + 1]]`. Its first edge, third and so on are the
-    parent_a's, in its direction; the others are parent B's."""
+    parent A's, in its direction; the others are parent B's."""
 
     stops: Array  # uint32 [2 n]
     starts: Array  # int64 [n + 1]

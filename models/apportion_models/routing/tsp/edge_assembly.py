@@ -24,7 +24,7 @@ class Parent(NamedTuple):
 
 
 class Child(NamedTuple):
-    """The parent_a's order is cut into segments; segment s ends at place `cuts[s]`."""
+    """Parent A's order is cut into segments; segment s ends at place `cuts[s]`."""
 
     edits: Array  # uint32 [6 n, 4], each changed link
     cuts: Array  # int64 [n]

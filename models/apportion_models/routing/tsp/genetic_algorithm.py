@@ -83,7 +83,7 @@ def new_population(metric: Metric, tours: Array) -> Population:
 
 @portable
 def _recount(population: Population, symmetric: bool, edits: Array, sign: int) -> float:
-    """Enter edits in the edge_counts, or with `sign` -1 take them out. Returns the entropy
+    """Enter edits in the counts, or with `sign` -1 take them out. Returns the entropy
     gained."""
     edge_counts, entropy, change = population.edge_counts, population.entropy, 0.0
     for index in range(len(edits)):

@@ -16,6 +16,7 @@ _MODULES = {
     "allocation-rules": "allocation.rules",
     "paper": "allocation.paper",
     "speed": "performance.speed",
+    "small": "performance.small",
     "scale": "performance.scale",
     "load": "performance.load",
     "from-nothing": "training.runs",

@@ -16,6 +16,7 @@ from apportion.instances import Routing
 from apportion.places import Floats
 from apportion_models.registry import PROBLEMS
 from apportion_models.routing.problem import RoutingProblem
+from apportion_models.routing.verify import trace
 from apportion_models.verification import BrokenConstraintError
 
 Routes = Sequence[Sequence[int]]
@@ -48,7 +49,7 @@ def _score(instance: Routing, routes: Routes) -> float:
     problem = PROBLEMS[instance.problem]
     assert isinstance(problem, RoutingProblem)
     try:
-        return problem.score(instance, routes).objective
+        return problem.score(instance, trace(instance, routes, problem.is_fleet)).objective
     except BrokenConstraintError:
         return np.nan
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from apportion_models import cuda as binding
 from apportion_models.jit import whole
-from apportion_models.routing.gpu.batch import data_of
+from apportion_models.routing.gpu.packed_data import PackedData, data_of
 from apportion_models.routing.gpu.packing import pack
 from apportion_models.routing.search.linked_routes import LinkedRoutes, Penalties, link_routes
 from apportion_models.routing.search.ruin_and_recreate import (
@@ -26,7 +26,7 @@ from benchmarks.common import kool_orienteering
 
 @binding.cuda.jit  # type: ignore[untyped-decorator]
 def anneal_chains(
-    batch_data: Any,
+    packed: PackedData,
     penalties: Penalties,
     ruin_params: RuinParams,
     plan: Cooling,
@@ -39,7 +39,7 @@ def anneal_chains(
         after, before, leg, visited, totals, vehicle, vehicle_totals, schedule, log, logged = routes
         waiting, ranks, gaps, best_after, record = memories
         anneal_slice(
-            data_of(batch_data, whole(0)),
+            data_of(packed, whole(0)),
             penalties,
             ruin_params,
             Cooling(plan.key + np.uint64(c), plan.moves, plan.temperature, plan.factor),

@@ -1,5 +1,6 @@
 """Apportion with one part taken out."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -10,35 +11,24 @@ from unittest import mock
 import click
 
 from apportion import Allocation, Method
-from apportion.instances import Instance
 from apportion_models.registry import PROBLEMS
-from apportion_models.routing.policy.decoder import nearest_neighbour_policy
 from apportion_models.routing.policy.problem import PolicyProblem
 from apportion_models.routing.policy.tilt import UNTILTED
-from apportion_models.routing.solution import Prepared
 from apportion_server import Solver
 from benchmarks.common import data_argument, header, random_set, row, seed_option
 from benchmarks.quality.gap_against_time import MILLISECONDS, measure, run_apportion, sets_option
 
 
-def _nearest_neighbour(
-    problem: PolicyProblem[Any], encoder: object, instance: Instance, *unused: object
-) -> Prepared:
-    """Randomised nearest-neighbour starts. The encoder's time goes to the search."""
-    data = problem.problem_data(instance)
-    policy = nearest_neighbour_policy(len(data.graph.scale))
-    return Prepared(data, lambda: policy, problem.first_solution(instance, data, True), False)
-
-
 @contextmanager
 def without(part: str) -> Iterator[None]:
     with ExitStack() as stack:
-        if part == "policy":
-            stack.enter_context(mock.patch.object(PolicyProblem, "_prepare", _nearest_neighbour))
-        for problem in PROBLEMS.values() if part == "tilt" else ():
+        for problem in PROBLEMS.values():
             assert isinstance(problem, PolicyProblem)
-            untilted = type("Untilted", (problem.search,), {"tilt_params": UNTILTED})
-            stack.enter_context(mock.patch.object(problem, "search", untilted))
+            if part == "policy":  # Nearest-neighbour starts. The encoder's time goes to the search.
+                tiers = problem.tiers._replace(for_encoder=math.inf)
+                stack.enter_context(mock.patch.object(problem, "tiers", tiers))
+            elif part == "tilt":
+                stack.enter_context(mock.patch.object(problem.search, "tilt_params", UNTILTED))
         yield
 
 

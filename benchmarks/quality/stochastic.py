@@ -10,6 +10,7 @@ from scipy import stats
 from apportion import PrizeCollecting, Result, StochasticPrizeCollecting
 from apportion.places import Floats
 from apportion_models.routing.prize_collecting.verify import verify_prize_collecting
+from apportion_models.routing.verify import trace
 from apportion_server import Solver
 from benchmarks.common import header, kool_prize_collecting, row, seed_option
 from benchmarks.quality.ablation import without
@@ -47,7 +48,7 @@ class Journey:
         known = self.known
         quota = min(known.min_prize, self.hidden.sum())
         real = PrizeCollecting(known.places, self.hidden, known.penalties, quota)
-        return verify_prize_collecting(real, [[0, *self.visited, 0]]).objective
+        return verify_prize_collecting(real, trace(real, [[0, *self.visited, 0]])).objective
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from apportion.messages import Method
 from apportion.places import Floats
+from apportion_models.arrays import Integers, Key, Keys, Reals
+from apportion_models.declared import jittable
 from apportion_models.jit import Array
 
 
-@dataclass(frozen=True)
-class PacingParams:
+class PacingParams(NamedTuple):
     """How work that runs in turn keeps to a time limit."""
 
     lendable: float = 0.02
@@ -22,29 +23,43 @@ class PacingParams:
     from those that follow. Cut off early, a search loses far more than they do."""
     lendable_of_later: float = 0.2
     """Among fewer, it may double its own time, out of this share of theirs."""
-    fewest_counted: int = 20
+    fewest_counted: int = 3
     most_counted: int = 500
     """A search of this many samples does better by their count than against the clock. So it gets
     the count that should fit its time, and the clock only as a backstop."""
 
 
 PACING = PacingParams()
+NO_INSTANCE = -1
+"""For work on a stand-in for an instance."""
 
 
 class Allowance(NamedTuple):
-    """One instance's budget. Without `stop_at`, it fixes the outcome."""
+    """One instance's budget. While `stop_at` is infinite, it fixes the outcome."""
 
-    method: Method
-    key: int
+    key: Key
     samples: int
-    stop_at: float | None = None
+    stop_at: float = math.inf
     probe: bool = False
     grace: float = 0.0
     """Seconds by which `stop_at` may move, if the work is held up by something else."""
     seconds_per_sample: float = 0.0
     """A first guess, or zero. Only work against the clock may use it."""
-    instance: int | None = None
-    """By which the control knows it. Work on a stand-in for an instance has none."""
+    instance: int = NO_INSTANCE
+    """By which the control knows it."""
+
+
+class Allowances(NamedTuple):
+    """Budgets as a kernel takes them."""
+
+    keys: Keys
+    samples: Integers
+    indices: Integers
+    shares: Reals
+    """Of the time that is left when each one's work begins."""
+    seconds_per_sample: Reals
+    probe: bool
+    deadline: float
 
 
 @dataclass(frozen=True)
@@ -82,38 +97,56 @@ class Budgets:
             probe,
         )
 
-    def allowances(self) -> Iterator[Allowance]:
-        """Take each as its work begins. It gets a share of the time that is left then, and not a
-        duration, so all that follow share a delay."""
-        columns = self.keys.tolist(), self.samples.tolist(), self.indices.tolist()
-        plain = (
-            Allowance(self.method, key, samples, probe=self.probe, instance=index)
-            for key, samples, index in zip(*columns, strict=True)
+    def allowances(self) -> Allowances:
+        """From now on."""
+        shares, deadline = self.weights, math.inf
+        if self.stop_at < math.inf:
+            now, deadline = time.monotonic(), self.deadline
+            widths = max(self.stop_at - now, 0) * self.weights / self.weights.sum()
+            left = deadline - now - (widths.cumsum() - widths)
+            shares = widths / np.maximum(left, widths + 1e-12)
+        return Allowances(
+            self.keys,
+            self.samples,
+            self.indices,
+            shares,
+            np.ascontiguousarray(self.seconds_per_sample),
+            self.probe,
+            deadline,
         )
-        if self.stop_at == math.inf:
-            return plain
-        return map(
-            self._timed, plain, self._shares(), self.seconds_per_sample.tolist(), strict=True
-        )
 
-    def _shares(self) -> list[float]:
-        now = time.monotonic()
-        widths = max(self.stop_at - now, 0) * self.weights / self.weights.sum()
-        left = self.deadline - now - (widths.cumsum() - widths)
-        return list((widths / np.maximum(left, widths + 1e-12)).tolist())
-
-    def _timed(self, allowance: Allowance, share: float, per_sample: float) -> Allowance:
-        now = time.monotonic()
-        left = max(self.deadline - now, 0)
-        seconds, grace = share * left, lendable(share) * left
-        count = int(seconds / per_sample)
-        allowance = allowance._replace(seconds_per_sample=per_sample)
-        if PACING.fewest_counted <= count <= PACING.most_counted and grace > seconds / 2:
-            samples = min(count, allowance.samples)
-            return allowance._replace(samples=samples, stop_at=now + seconds + grace)
-        return allowance._replace(stop_at=now + seconds, grace=grace)
+    def seconds(self) -> Floats:
+        """About what each one's work will take."""
+        span = (self.stop_at - time.monotonic()) / self.weights.sum()
+        return np.asarray(np.fmin(self.samples * self.seconds_per_sample, span * self.weights))
 
 
+@jittable
+def allowance_at(allowances: Allowances, place: int) -> Allowance:
+    """Take it as its work begins. It gets a share of the time that is left then, and not a
+    duration, so all that follow share a delay."""
+    key, samples, index = (
+        allowances.keys[place],
+        allowances.samples[place],
+        allowances.indices[place],
+    )
+    if allowances.deadline == math.inf:
+        return Allowance(key, int(samples), math.inf, allowances.probe, 0.0, 0.0, int(index))
+    now, share = time.monotonic(), float(allowances.shares[place])
+    left, per_sample = (
+        max(allowances.deadline - now, 0.0),
+        float(allowances.seconds_per_sample[place]),
+    )
+    seconds, grace = share * left, lendable(share) * left
+    count = int(seconds / per_sample)
+    if PACING.fewest_counted <= count <= PACING.most_counted and grace > seconds / 2:
+        samples, seconds, grace = min(count, samples), seconds + grace, 0.0
+    return Allowance(
+        key, int(samples), now + seconds, allowances.probe, grace, per_sample, int(index)
+    )
+
+
+@jittable
 def lendable(share: float) -> float:
     """What work with this share of the time left may borrow, as another share of it."""
     return max(PACING.lendable - share, min(share, PACING.lendable_of_later * (1 - share)))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,9 @@ from loky import ProcessPoolExecutor, cpu_count
 from apportion.messages import Request
 from apportion_models import kernel_cache
 from apportion_models.budgets import Budgets
+from apportion_models.call_graph import with_callees
 from apportion_models.control import UNATTENDED
-from apportion_models.jit import Signature
+from apportion_models.declared import AnyFunction, Kernel, load_kernel
 from apportion_models.problem import AnyProblem, WarmUp
 from apportion_models.registry import PROBLEMS, by_problem
 
@@ -74,35 +74,30 @@ def _solve(problem: AnyProblem, policy: Any, warm_up: WarmUp) -> None:
         )
 
 
-def compile_kernels(signatures: Sequence[Signature]) -> None:
+def compile_kernels(kernels: Sequence[AnyFunction]) -> None:
     """Load them into this process. Those that the cache lacks are compiled in other processes,
     since Numba compiles on one thread. Of processes that start together, one does it for all."""
-    wanted = dict.fromkeys((each.kernel, each.types) for each in signatures)
-    missing = [(kernel, types) for kernel, types in wanted if not kernel_cache.holds(kernel, types)]
+    wanted = with_callees(kernels)
+    missing = [kernel for kernel in wanted if not kernel_cache.holds(kernel)]
     with _progress(len(missing)) as advance:
         if len(missing) > 1 and cpu_count() > 1 and kernel_cache.open_folder():
             with FileLock(kernel_cache.FOLDER / kernel_cache.LOCK):
-                _compile_apart([pair for pair in missing if not kernel_cache.holds(*pair)], advance)
-        for kernel, types in wanted:
-            kernel.compile(types)
+                _compile_apart([each for each in missing if not kernel_cache.holds(each)], advance)
+        for kernel in wanted:
+            kernel.compile(kernel.argument_types)
     kernel_cache.mark_used()
 
 
-def _compile_apart(missing: Sequence[tuple[Any, Any]], advance: Callable[[], None]) -> None:
+def _compile_apart(missing: Sequence[Kernel], advance: Callable[[], None]) -> None:
     """Whatever fails here is compiled afterwards in this process, where its own fault shows."""
     if not missing:
         return
     pool = ProcessPoolExecutor(min(cpu_count(), len(missing)))
     try:
-        jobs = [pool.submit(_compile, k.__module__, k.__name__, types) for k, types in missing]
-        for _ in as_completed(jobs):
+        for _ in as_completed([pool.submit(load_kernel, kernel.name) for kernel in missing]):
             advance()
     finally:
         pool.shutdown(kill_workers=True)
-
-
-def _compile(module: str, name: str, types: Any) -> None:
-    getattr(import_module(module), name).compile(types)
 
 
 @contextmanager

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from apportion_models.structure import Structure
 
-class Control:
+
+class Control(Structure):
     """This one never interferes."""
 
     is_stopped = False

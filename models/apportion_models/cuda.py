@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import config
 
-from apportion_models.jit import AnyFunction
+from apportion_models.declared import AnyFunction
 from apportion_models.kernel_cache import enable_cache
 
 # numba-cuda 0.30 looks this name up on import, and NumPy 2.5 has dropped it.

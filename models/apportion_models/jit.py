@@ -1,7 +1,7 @@
 """The ways in which a function is compiled."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -9,11 +9,11 @@ from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from apportion_models.declared import AnyFunction, link
 from apportion_models.kernel_cache import enable_cache
 
 Array = NDArray[Any]
 Real = Any  # A scalar whose width Numba infers.
-type AnyFunction = Callable[..., Any]
 
 whole = cast(Callable[[Any], int], np.int64)
 """Makes an index signed. On a constant, it stops Numba from compiling a callee for that value."""
@@ -24,19 +24,9 @@ _FREE_ORDER = {"reassoc", "contract", "nsz", "arcp"}
 _PORTABLE = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
 
 
-class Signature(NamedTuple):
-    """A kernel, and examples of the arguments that it is called with."""
-
-    kernel: Any
-    examples: tuple[Any, ...]
-
-    @property
-    def types(self) -> tuple[Any, ...]:
-        return tuple(map(numba.typeof, self.examples))
-
-
 def kernel[Function: AnyFunction](function: Function) -> Function:
-    """A CPU entry point: cached on disk, and run without the GIL."""
+    """A CPU entry point: cached on disk, and run without the GIL. Its annotations are the types
+    that it is compiled for ahead of a request, and that other kernels call it with."""
     return _compile(function, nogil=True)
 
 
@@ -50,6 +40,7 @@ def _compile[Function: AnyFunction](function: Function, nogil: bool) -> Function
     dispatcher = numba.njit(**options)(function)
     if dispatcher is not function:  # As it is under NUMBA_DISABLE_JIT.
         enable_cache(dispatcher, FunctionCache)
+        link(dispatcher)
     return cast(Function, dispatcher)
 
 

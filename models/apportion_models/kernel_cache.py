@@ -92,9 +92,9 @@ def enable_cache(dispatcher: Any, numba_cache: Any) -> None:
     dispatcher._cache = cache
 
 
-def holds(kernel: Any, types: tuple[Any, ...]) -> bool:
+def holds(kernel: Any) -> bool:
     """Whether it is loaded, or has a whole file for this version and processor."""
-    if types in kernel.overloads:
+    if (types := kernel.argument_types) in kernel.overloads:
         return True
     key = kernel._cache._index_key(types, kernel.targetctx.codegen())
     return kernel._cache._cache_file.read(key) is not None

@@ -2,15 +2,16 @@
 
 import math
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from apportion_models.budgets import Allowance
+from apportion_models.arrays import Key
+from apportion_models.budgets import NO_INSTANCE, Allowance
 from apportion_models.control import Control
 from apportion_models.pace import Pace
+from apportion_models.structure import Structure
 
 
-@dataclass(frozen=True)
-class SliceParams:
+class SliceParams(NamedTuple):
     """A search runs in slices, between which it looks at the clock and the control."""
 
     seconds: float = 0.02
@@ -33,17 +34,34 @@ class SliceParams:
 SLICES = SliceParams()
 
 
-class Meter:
+class Meter(Structure):
     """Progress runs from 0 to 1, by samples or by the clock, whichever is further on.
 
     Without a time to stop, nothing here depends on a clock.
     """
 
+    rollouts: int
+    moves: int
+    _samples: int
+    _control: Control
+    _per_sample: int
+    _started: float
+    _last_charge: float
+    _stop_at: float
+    _grace: float
+    _seconds_per_move: float
+    _seconds_per_rollout: float
+    _pace: Pace
+
     def __init__(
         self, allowance: Allowance, control: Control, moves_per_sample: int, stops: int
     ) -> None:
         self.rollouts = self.moves = 0
-        self._allowance, self._control, self._per_sample = allowance, control, moves_per_sample
+        self._samples, self._control, self._per_sample = (
+            allowance.samples,
+            control,
+            moves_per_sample,
+        )
         self._stop_at, self._grace = allowance.stop_at, allowance.grace
         self._started = self._last_charge = time.monotonic()
         usual = SLICES.seconds_per_stop * stops
@@ -53,18 +71,18 @@ class Meter:
 
     @property
     def search_samples(self) -> int:
-        return min(-(-self.moves // self._per_sample), self._allowance.samples - self.rollouts)
+        return min(-(-self.moves // self._per_sample), self._samples - self.rollouts)
 
     @property
     def samples_left(self) -> int:
-        return self._allowance.samples - self.rollouts - self.search_samples
+        return self._samples - self.rollouts - self.search_samples
 
     @property
     def progress(self) -> float:
         if self._control.is_stopped:
             return 1.0
-        share = (self.rollouts + self.moves / self._per_sample) / self._allowance.samples
-        if self._stop_at is None:
+        share = (self.rollouts + self.moves / self._per_sample) / self._samples
+        if self._stop_at == math.inf:
             return share
         now = time.monotonic() + SLICES.shortest_seconds
         return max(share, (now - self._started) / max(self._stop_at - self._started, 1e-9))
@@ -73,21 +91,21 @@ class Meter:
         """The progress at which `share` of what is left will be spent."""
         return 1 - (1 - share) * max(1 - self.progress, 0)
 
-    def part(self, share: float, key: int) -> Allowance:
+    def part(self, share: float, key: Key) -> Allowance:
         """An allowance for `share` of what is left. Its caller charges what it used."""
-        now, stop_at = time.monotonic(), self._stop_at
-        stop_at = None if stop_at is None else now + share * (stop_at - now)
-        return Allowance(self._allowance.method, key, int(share * self.samples_left), stop_at)
+        now, samples = time.monotonic(), int(share * self.samples_left)
+        stop_at = now + share * (self._stop_at - now)
+        return Allowance(key, samples, stop_at, False, 0.0, 0.0, NO_INSTANCE)
 
     def rollouts_left(self) -> int:
-        if self._stop_at is None:
+        if self._stop_at == math.inf:
             return self.samples_left
         seconds = self._stop_at - time.monotonic()
         return min(self.samples_left, int(seconds / self._seconds_per_rollout))
 
     def moves_until(self, progress: float) -> int:
-        moves = (progress * self._allowance.samples - self.rollouts) * self._per_sample - self.moves
-        if self._stop_at is not None:
+        moves = (progress * self._samples - self.rollouts) * self._per_sample - self.moves
+        if self._stop_at < math.inf:
             end = self._started + progress * (self._stop_at - self._started)
             moves = min(moves, (end - time.monotonic()) * self._rate)
         return max(math.ceil(moves), 1)
@@ -98,13 +116,13 @@ class Meter:
 
     def slice(self, progress: float = 1.0) -> int:
         """The moves of the next call to a kernel."""
-        seconds = SLICES.seconds if self._stop_at is None else SLICES.timed_seconds
+        seconds = SLICES.seconds if self._stop_at == math.inf else SLICES.timed_seconds
         return min(self.moves_until(progress), math.ceil(seconds * self._rate))
 
     def charge(self, moves: int = 0, rollouts: int = 0) -> None:
         self._control.pause()
         self.moves, self.rollouts = self.moves + moves, self.rollouts + rollouts
-        if self._stop_at is not None:
+        if self._stop_at < math.inf:
             now = time.monotonic()
             expected = moves / self._rate + rollouts * self._seconds_per_rollout
             delay = min(now - self._last_charge - expected, self._grace)

@@ -1,7 +1,9 @@
 """Runs a model with ONNX Runtime, on the calling thread."""
 
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -36,10 +38,11 @@ class OnnxModel:
         """The same model on the CUDA provider; None if that cannot start."""
         if _CUDA not in onnxruntime.get_available_providers():
             return None
-        onnxruntime.preload_dlls()  # Finds the CUDA libraries that pip installed.
         try:
-            model = OnnxModel(self._serialised, [(_CUDA, _CUDA_OPTIONS), _CPU])
-        except RuntimeError:
+            with redirect_stdout(sys.stderr):  # It prints, where a command's results go.
+                onnxruntime.preload_dlls()  # Finds the CUDA libraries that pip installed.
+                model = OnnxModel(self._serialised, [(_CUDA, _CUDA_OPTIONS), _CPU])
+        except Exception:  # Its own classes have no other base.
             return None
         # With a library missing, it only logs an error, and makes a session for the CPU.
         return model if _CUDA in model._session.get_providers() else None

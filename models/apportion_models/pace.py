@@ -1,13 +1,12 @@
 """The one estimate of this machine's speed. Plans, tasks and searches all go by it."""
 
-from dataclasses import dataclass
+from apportion_models.structure import Structure
 
 # Of one timing against the pace. Any more was a stall, which says nothing of speed.
 _MOST_SLOWDOWN = 3
 
 
-@dataclass
-class Pace:
+class Pace(Structure):
     """What work has lately taken here, as a multiple of its estimate."""
 
     factor: float
@@ -15,6 +14,9 @@ class Pace:
     """The seconds of work that `factor` rests on."""
     memory: float
     """The most that `trust` grows to, so that the pace follows a machine that gets busy."""
+
+    def __init__(self, factor: float, trust: float, memory: float) -> None:
+        self.factor, self.trust, self.memory = factor, trust, memory
 
     def observe(self, seconds: float, estimate: float) -> None:
         if seconds > 0 and estimate > 0:

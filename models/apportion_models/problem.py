@@ -13,7 +13,9 @@ from apportion.messages import Method, Request, Result
 from apportion.places import Floats
 from apportion_models.budgets import Budgets
 from apportion_models.control import UNATTENDED, Control
-from apportion_models.jit import Array, Signature
+from apportion_models.declared import AnyFunction
+from apportion_models.jit import Array
+from apportion_models.pace import Pace
 from apportion_models.prediction.sample_stats import ProbeStats
 
 
@@ -38,6 +40,15 @@ class Estimates(NamedTuple):
 
     def of(self, rows: Array) -> Estimates:
         return Estimates(*(column[rows] for column in self))
+
+
+class TimeLimit(NamedTuple):
+    """Of some instances that are about to be compiled."""
+
+    seconds: float
+    """For that, and for their samples."""
+    pace: Pace
+    """Of compiling. The problem goes by it, and keeps it up to date."""
 
 
 class Exact(NamedTuple):
@@ -79,8 +90,8 @@ class WarmUp(NamedTuple):
 
     is_needed: Callable[[Sequence[Any], Request], bool]
     """For these instances of the problem, in this request. They may be invalid."""
-    kernels: Sequence[Signature]
-    """Those that are slow to compile, slowest first. They are compiled side by side."""
+    kernels: Sequence[AnyFunction]
+    """Or classes that use kernels. With those that they call, they are compiled side by side."""
     instances: Sequence[Instance] = ()
     """Small ones, whose solving by `method` reaches the part's other kernels."""
     method: Method = Method.SEARCH
@@ -153,12 +164,11 @@ class Problem[I: Instance, Data, S: Solution](ABC):
         self,
         instances: Sequence[I],
         policy: Any,
-        seconds: Floats | None = None,
+        limit: TimeLimit | None = None,
         encodes: bool = True,
     ) -> Data:
-        """All that is worked out once, before any sample. An instance that has only so many
-        `seconds`, for this and for its samples, may be compiled less thoroughly. Unless it
-        `encodes`, a GPU will probably run the encoder."""
+        """All that is worked out once, before any sample. Under a `limit` it may be done less
+        thoroughly. Unless it `encodes`, a GPU will probably run the encoder."""
 
     @abstractmethod
     def improve(

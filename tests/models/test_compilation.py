@@ -6,6 +6,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -79,14 +80,23 @@ def test_a_tour_loads_no_other_problems_kernels(solver):
     assert not {"anneal_rows", "anneal_fleet", "widen", "optimal_route", "assign"} & {*names}
 
 
+KNAPSACK = """
+from apportion import Knapsack
+from apportion_server import Solver
+Solver(device="cpu").solve([Knapsack([1], [1], 1)])
+"""
+
+
 def test_a_terminal_shows_a_bar_while_kernels_compile(tmp_path):
     ours, theirs = pty.openpty()
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TERM": "xterm", "COLUMNS": "120"}
-    code = "from apportion import Knapsack; Solver(device='cpu').solve([Knapsack([1], [1], 1)])"
-    in_new_process(code, stderr=theirs, env=environment)
-    assert (
-        "Compiling kernels, once for this version and processor \x1b"
-        in os.read(ours, 4096).decode()
-    )
+    command = [sys.executable, "-c", KNAPSACK]
+    with subprocess.Popen(command, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # Which is how a terminal ends.
+            while text := os.read(ours, 4096):
+                shown += text
     os.close(ours)
-    os.close(theirs)
+    assert process.returncode == 0
+    assert b"Compiling kernels, once for this version and processor \x1b" in shown

@@ -50,13 +50,10 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
 
 
 TOGETHER = """
-import numpy as np
 from apportion_models.compilation import compile_kernels
-from apportion_models.jit import Signature
 from apportion_models.routing.hilbert_curve import curve_keys
 from apportion_models.routing.metric import shortest_paths
-points, roads = np.empty((0, 0), np.float32), np.empty((0, 0))
-compile_kernels([Signature(curve_keys, (points,)), Signature(shortest_paths, (roads, 0, True))])
+compile_kernels([curve_keys, shortest_paths])
 """
 
 

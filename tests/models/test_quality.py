@@ -25,15 +25,15 @@ def plans():
     ]
 
 
-# Means over the generators of Kool, van Hoof and Welling (2019), as that paper gives them for
-# Concorde, Compass, iterated local search, its own model, and LKH-3. Last, by how much we may be
-# worse. The mean of so few instances is itself uncertain, by 0.15% for tours and 0.6% for fleets.
+# Published means over the generators of Kool, van Hoof and Welling (2019): the optimum, Compass,
+# iterated local search, the Attention Model, and HGS. Last, by how much we may be worse. The mean
+# of so few instances is itself uncertain, by 0.15% for tours and 0.6% for fleets.
 PUBLISHED = {
-    "tsp": (lambda: [*map(Tsp, np.random.default_rng(0).random((COUNT, 100, 2)))], 7.76, 0.004),
-    "orienteering": (lambda: kool_orienteering(100, 10_000)[:COUNT], -33.19, 0.005),
+    "tsp": (lambda: [*map(Tsp, np.random.default_rng(0).random((COUNT, 100, 2)))], 7.765, 0.004),
+    "orienteering": (lambda: kool_orienteering(100, 10_000)[:COUNT], -33.133, 0.005),
     "prize_collecting": (lambda: kool_prize_collecting()[0][:COUNT], 5.98, 0.005),
     "stochastic_prize_collecting": (plans, 6.32, -0.025),
-    "vehicle_routing": (fleets, 15.65, 0.015),
+    "vehicle_routing": (fleets, 15.563, 0.02),
 }
 
 

@@ -61,7 +61,7 @@ _LIMITS = (
     click.option(
         "--speed",
         type=float,
-        help="FairScheduler times into lengths; km/h for latitude and longitude.",
+        help="Turns times into lengths; km/h for latitude and longitude.",
     ),
     click.option("--depot", metavar="NAME", help="By default a stop named Depot, or the first."),
     click.option("--open", is_flag=True, default=None, help="End a route at any stop."),

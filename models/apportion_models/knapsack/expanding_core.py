@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, kernel
+from apportion_models.arrays import Offsets, OffsetTable, Reals
+from apportion_models.jit import kernel
 
 ITEM, PARENT = range(2)
 
@@ -13,10 +14,10 @@ ITEM, PARENT = range(2)
 class Core(NamedTuple):
     """The choices that no other beats in both weight and value, lightest first."""
 
-    weights: Array
-    values: Array
-    changes: Array  # int32, each choice's last entry in `history`, or -1
-    history: Array  # int32 [capacity, 2]: an item that was added or dropped, and the entry before
+    weights: Reals
+    values: Reals
+    changes: Offsets  # each choice's last entry in `history`, or -1
+    history: OffsetTable  # [capacity, 2]: an item that was added or dropped, and the entry before
     entries: int
     low: int  # Items below this are still in every choice,
     high: int  # and from this on they are in none.
@@ -26,8 +27,8 @@ class Core(NamedTuple):
 
 @kernel
 def widen(
-    weights: Array,
-    values: Array,
+    weights: Reals,
+    values: Reals,
     capacity: float,
     core: Core,
     slack: float,

@@ -53,6 +53,6 @@ def compile_items(instance: Knapsack) -> ProblemData:
     return ProblemData(
         metric,
         graph,
-        selection_constraints(values)._replace(max_length=sorted_items.capacity),
+        selection_constraints(values, sorted_items.capacity, np.zeros(len(values))),
         ascent,
     )

@@ -9,20 +9,20 @@ from apportion.instances import Knapsack
 from apportion.messages import Method, Request, Result, Status
 from apportion.places import Floats
 from apportion_models.control import Control
-from apportion_models.jit import Array, Signature
+from apportion_models.jit import Array
 from apportion_models.knapsack.exact import Choice, best_choice
-from apportion_models.knapsack.expanding_core import Core, widen
+from apportion_models.knapsack.expanding_core import widen
 from apportion_models.knapsack.items import SortedItems, compile_items, sort_items
 from apportion_models.knapsack.validate import validate_knapsack
 from apportion_models.knapsack.verify import verify_items
 from apportion_models.problem import Estimates, Exact, WarmUp
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.exact import EXACT_STOPS
-from apportion_models.routing.held_karp import ROUNDS
 from apportion_models.routing.policy.chain import TiltedChain
-from apportion_models.routing.policy.problem import CompileParams, PolicyProblem
+from apportion_models.routing.policy.problem import PolicyProblem
+from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.solution import RouteSolution
-from apportion_models.routing.warm_up import POLICY_KERNELS, example_points
+from apportion_models.routing.warm_up import POLICY_KERNELS, SAMPLING_KERNELS, example_points
 from apportion_models.validation import rejections
 from apportion_models.verification import BrokenConstraintError
 
@@ -36,7 +36,7 @@ class KnapsackProblem(PolicyProblem[Knapsack]):
     """The default method is exact, and takes no samples."""
 
     name, maximises, search = Knapsack.problem, True, TiltedChain
-    compile_params = CompileParams(for_encoder=1.05)
+    tiers = TierParams(for_encoder=1.05)
 
     def sizes(self, instances: Sequence[Knapsack]) -> Floats:
         return np.array([len(instance.weights) for instance in instances], float)
@@ -65,13 +65,12 @@ class KnapsackProblem(PolicyProblem[Knapsack]):
                 exact[row] = Exact(_with_bound(result, choice), choice.was_stopped)
         return exact
 
-    def problem_data(self, instance: Knapsack, ascent_rounds: int = ROUNDS) -> ProblemData:
+    def problem_data(self, instance: Knapsack) -> ProblemData:
         return compile_items(instance)
 
-    def first_solution(self, instance: Knapsack, data: ProblemData, has_policy: bool) -> None:
-        return None
-
-    def construct(self, instances: Sequence[Knapsack]) -> list[RouteSolution]:
+    def construct(
+        self, instances: Sequence[Knapsack], descent_rounds: int = 0
+    ) -> list[RouteSolution]:
         return [_greedy(sort_items(instance)) for instance in instances]
 
     def verify(
@@ -88,12 +87,9 @@ class KnapsackProblem(PolicyProblem[Knapsack]):
 
         weights, values = example_points(30).T
         example = Knapsack(weights, values, 5)
-        reals, changes = np.empty(0), np.empty(0, np.int32)
-        core = Core(reals, reals, changes, np.empty((0, 0), np.int32), 0, 0, 0, 0.0, 0)
-        exact = Signature(widen, (reals, reals, 0.0, core, 0.0, 0.0, 0))
         return [
-            WarmUp(lambda _, request: not request.validate_only, [exact], [example]),
-            WarmUp(is_sampled, POLICY_KERNELS, [example], Method.TILTED),
+            WarmUp(lambda _, request: not request.validate_only, [widen], [example]),
+            WarmUp(is_sampled, (*POLICY_KERNELS, *SAMPLING_KERNELS), [example], Method.TILTED),
         ]
 
 

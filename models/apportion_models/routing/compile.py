@@ -69,12 +69,14 @@ def with_options(
     return constraints
 
 
-def selection_constraints(prizes: Array) -> Constraints:
+def selection_constraints(prizes: Array, max_length: float, return_lengths: Array) -> Constraints:
     total = float(prizes.sum()) or 1.0
     worth = (prizes * (len(prizes) / total)).astype(np.float32)
     return tour_constraints(len(prizes))._replace(
         kind=SELECTION,
         visit_all=False,
+        max_length=max_length,
+        return_lengths=return_lengths,
         infeasible_cost=total,
         rewards=prizes,
         relative_prizes=worth,
@@ -82,8 +84,9 @@ def selection_constraints(prizes: Array) -> Constraints:
 
 
 def with_end(prizes: Array, layout: Layout) -> Array:
-    own = prizes[layout.stops]
-    own[0] += prizes[layout.end] if layout.end else 0.0
+    own = prizes.take(layout.stops)
+    if layout.end:
+        own[0] += prizes[layout.end]
     return own
 
 

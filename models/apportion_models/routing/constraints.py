@@ -1,11 +1,13 @@
 """What a route must do, for every problem: all that the rollout loop knows of constraints."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, portable
+from apportion_models.arrays import Flags, Indices, Reals, RealTable, Singles
+from apportion_models.declared import jittable
+from apportion_models.jit import Real, portable
 from apportion_models.routing.time_windows import CLOSES, departure, first_departure, service_start
 
 TOUR, SELECTION, QUOTA, FLEET = range(4)
@@ -35,24 +37,27 @@ class Constraints(NamedTuple):
     visit_all: bool
     max_length: Real  # of a route; infinity for none
     infeasible_cost: Real  # a cost this high means that a constraint is broken
-    return_lengths: Array  # real [n], to keep back at each stop for the end; zeros for a tour
+    return_lengths: Reals  # [n], to keep back at each stop for the end; zeros for a tour
     end_stop: int  # the stop nearest to the end: 0 for a closed route, and -1 for an open one
-    rewards: Array  # real [n], what a visit takes off the cost: a prize, or a penalty saved
-    relative_prizes: Array  # float32 [n], a selection's prizes over their mean; otherwise ones
+    rewards: Reals  # [n], what a visit takes off the cost: a prize, or a penalty saved
+    relative_prizes: Singles  # [n], a selection's prizes over their mean; otherwise ones
     skipping_cost: Real  # of leaving out every stop
-    loads: Array  # real [n]: demands, or prizes toward the quota
+    loads: Reals  # [n]: demands, or prizes toward the quota
     per_load: Real  # one over the mean load
     capacity: Real  # of a fleet's vehicle
     quota: Real  # the least load of a single route
-    variances: Array  # real [n], or empty
+    variances: Reals  # [n], or empty
     vehicles: int
     spare_capacity: Real  # that of the whole fleet, less all the loads
-    times: Array  # real [n, 3], as in `time_windows`; empty if no window closes
-    required: Array  # bool [n]; never stop 0
+    times: RealTable  # [n, 3], as in `time_windows`; empty if no window closes
+    required: Flags  # [n]; never stop 0
     required_count: int
-    required_tour: Array  # uint32, a short route through the required stops; or empty
-    required_lengths: Array  # real, from each stop of that route to the end
-    seed_order: Array  # uint32, a fleet's stops in the order in which vehicles start with them
+    required_tour: Indices  # a short route through the required stops; or empty
+    required_lengths: Reals  # from each stop of that route to the end
+    seed_order: Indices  # a fleet's stops in the order in which vehicles start with them
+
+
+_QUOTA_FIELD, _VEHICLES_FIELD = map(Constraints._fields.index, ("quota", "vehicles"))
 
 
 class VehicleState(NamedTuple):
@@ -116,3 +121,11 @@ def meets_quota(constraints: Constraints, state: VehicleState) -> Real:
     return (state.required_left == 0) & (
         state.load - SURE * math.sqrt(state.variance) >= constraints.quota
     )
+
+
+@jittable
+def with_quota(constraints: Constraints, quota: float, variances: Reals) -> Constraints:
+    """Kernels have no `_replace`."""
+    fields: Any = constraints
+    fields = fields[:_QUOTA_FIELD] + (quota, variances) + fields[_VEHICLES_FIELD:]  # noqa: RUF005
+    return Constraints(*fields)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from apportion_models.arrays import Indices
+from apportion_models.declared import jittable
 from apportion_models.jit import Array, Real, inner, kernel, portable
 from apportion_models.routing.constraints import (
     QUOTA,
@@ -11,15 +13,21 @@ from apportion_models.routing.constraints import (
     leave_depot,
     meets_quota,
 )
+from apportion_models.routing.data_list import DataList
 from apportion_models.routing.evaluation import evaluate
 from apportion_models.routing.hilbert_curve import CURVED_STOPS, curve_keys
 from apportion_models.routing.metric import MATRIX, Metric, distance, distances
 from apportion_models.routing.projection import project
+from apportion_models.routing.search.descent import descend_without_graph
+from apportion_models.routing.solution import RouteSolution, solution_of
+from apportion_models.routing.vectors import copy_into
 
 FROM_DEPOT = np.zeros(1, np.uint32)
+_PRIZE_POWER = 3  # With less, a route spends its length on the poor stops near the depot.
 _WINDOW = 128  # Stops along the curve that one step chooses from.
 
 
+@jittable
 def window_for(metric: Metric, n: int) -> int:
     """How many waiting stops a step looks at. With coordinates, few enough to stay linear."""
     return n if metric.kind == MATRIX else _WINDOW
@@ -50,7 +58,7 @@ def _waiting_stops(metric: Metric, n: int, beginning: Array, window: int) -> Arr
 @portable
 def _rate(constraints: Constraints, here: Real, stop: Real, leg: Real) -> Real:
     if constraints.kind != QUOTA:
-        return leg / constraints.relative_prizes[stop]
+        return leg / constraints.relative_prizes[stop] ** _PRIZE_POWER
     net = (
         leg
         + (constraints.return_lengths[stop] - constraints.return_lengths[here]) / 2
@@ -61,10 +69,10 @@ def _rate(constraints: Constraints, here: Real, stop: Real, leg: Real) -> Real:
 
 @kernel
 def construct(
-    metric: Metric, constraints: Constraints, beginning: Array, window: int
-) -> tuple[Array, float]:
-    """Go on from `beginning`, always to the stop with the least distance per prize among the next
-    `window` along the curve. Returns the stops and the cost."""
+    metric: Metric, constraints: Constraints, beginning: Indices, window: int
+) -> tuple[Indices, float]:
+    """Go on from `beginning`, always to the stop with the least distance for its prize among the
+    next `window` along the curve. Returns the stops and the cost."""
     route, state = (
         np.zeros(2 * len(constraints.rewards), np.uint32),
         leave_depot(constraints, constraints.spare_capacity),
@@ -101,3 +109,17 @@ def construct(
         state = drive(constraints, state, route[size], distance(metric, here, route[size]))
         size += 1
     return evaluate(metric, constraints, route[:size])
+
+
+@kernel
+def construct_all(held: DataList, rounds: int) -> list[RouteSolution]:
+    """Each begins with its required stops, and descends for so many rounds."""
+    solutions = []
+    for metric, _, constraints, _ in held.rows:
+        beginning = np.zeros(1 + len(constraints.required_tour), np.uint32)
+        copy_into(beginning[1:], constraints.required_tour)
+        window = window_for(metric, len(constraints.rewards))
+        stops, cost = construct(metric, constraints, beginning, window)
+        stops, cost = descend_without_graph(metric, constraints, stops, cost, rounds)
+        solutions.append(solution_of(constraints.infeasible_cost, stops, cost))
+    return solutions

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from apportion.places import LatLng, Matrix, Places, Rounding
+from apportion_models.declared import jittable
 from apportion_models.jit import Array
 from apportion_models.routing import metric as kinds
 from apportion_models.routing.layout import Layout
-from apportion_models.routing.metric import Metric
+from apportion_models.routing.metric import Metric, lengths_to, radius_of, tabulate
 from apportion_models.routing.roads import finite_matrix, has_whole_roads, is_symmetric
 
 _EARTH_DIAMETER = 2 * 6_371_008.8
@@ -42,18 +43,16 @@ def measure_places(
         metric = NO_METRIC._replace(matrix=matrix, no_road=no_road, symmetric=is_symmetric(matrix))
     else:
         kind, coordinates, diameter = _coordinates(places)
-        metric = NO_METRIC._replace(kind=kind, coordinates=coordinates[stops], diameter=diameter)
-        radius = lengths_to(metric, len(stops), 0).max()
+        metric = Metric(
+            kind, coordinates.take(stops, 0), NO_METRIC.matrix, diameter, *NO_METRIC[4:]
+        )
+        radius = radius_of(metric, len(stops))
         is_rounded = kind not in (kinds.PLANE, kinds.SPHERE)
         reach = 4 * len(stops) * (radius + is_rounded) or 1.0
     if layout.is_closed:
         return metric, reach
     n = len(layout.stops)
     return _ended(metric, np.zeros(n) if layout.end is None else lengths_to(metric, n, n)), reach
-
-
-def lengths_to(metric: Metric, n: int, stop: int) -> Array:
-    return kinds.distances(metric, np.arange(n), np.full(n, stop))
 
 
 def ways_home(metric: Metric, n: int) -> Array:
@@ -92,13 +91,16 @@ def among(metric: Metric, stops: Array) -> Metric:
     return metric._replace(coordinates=metric.coordinates[stops])
 
 
+@jittable
 def tabulated(metric: Metric, n: int, searches_widely: bool = False) -> Metric:
     """As a matrix, where that is faster."""
     kind = metric.kind & ~kinds.ENDED
     costly = kind == kinds.GEO or (searches_widely and kind != kinds.PLANE)
     if kind == kinds.MATRIX or n > (_TABLE_STOPS_COSTLY if costly else _TABLE_STOPS):
         return metric
-    return metric._replace(kind=kinds.MATRIX, matrix=kinds.tabulate(metric, n))
+    _, coordinates, _, diameter, no_road, symmetric, end, to_end = metric
+    matrix = tabulate(metric, n)
+    return Metric(kinds.MATRIX, coordinates, matrix, diameter, no_road, symmetric, end, to_end)
 
 
 def has_whole_distances(metric: Metric) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from apportion_models.arrays import Indices, Integers, Reals
 from apportion_models.jit import Array, Real, brief, portable, whole
 from apportion_models.routing.constraints import (
     FLEET,
@@ -149,7 +150,7 @@ def evaluate_prefix(
 
 
 @brief
-def route_length(metric: Metric, stops: Array) -> float:
+def route_length(metric: Metric, stops: Indices) -> float:
     length, previous = 0.0, stops[-1]
     for stop in stops:
         length, previous = length + distance(metric, previous, stop), stop
@@ -157,7 +158,7 @@ def route_length(metric: Metric, stops: Array) -> float:
 
 
 @brief
-def evaluate(metric: Metric, constraints: Constraints, stops: Array) -> tuple[Array, float]:
+def evaluate(metric: Metric, constraints: Constraints, stops: Indices) -> tuple[Indices, float]:
     """The solution in a sequence, and its cost."""
     if constraints.kind == TOUR:
         return stops, route_length(metric, stops)
@@ -166,7 +167,9 @@ def evaluate(metric: Metric, constraints: Constraints, stops: Array) -> tuple[Ar
 
 
 @brief
-def _evaluate_parts(metric: Metric, constraints: Constraints, stops: Array, sizes: Array) -> Array:
+def evaluate_parts(
+    metric: Metric, constraints: Constraints, stops: Indices, sizes: Integers
+) -> Reals:
     """Of sequences laid end to end. `sizes` become those of their solutions."""
     costs, first = np.empty(len(sizes)), 0
     for part, size in enumerate(sizes):
@@ -180,5 +183,5 @@ def evaluate_all(
 ) -> list[tuple[Array, float]]:
     """In one call, since a call takes longer than a short route does."""
     sizes = np.array([*map(len, routes)])
-    costs = _evaluate_parts(metric, constraints, np.concatenate(routes), sizes).tolist()
+    costs = evaluate_parts(metric, constraints, np.concatenate(routes), sizes).tolist()
     return [(r[:size], cost) for r, size, cost in zip(routes, sizes.tolist(), costs, strict=True)]

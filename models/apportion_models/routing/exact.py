@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from apportion_models.arrays import Indices
 from apportion_models.jit import Array, inner, kernel, whole
 from apportion_models.routing.constraints import (
     SELECTION,
     Constraints,
 )
+from apportion_models.routing.data_list import DataList
 from apportion_models.routing.metric import Metric, distance
 
 EXACT_STOPS = 12  # The work doubles with each stop, and here it passes that of a search.
@@ -69,6 +71,11 @@ def _best_route(lengths: Array, constraints: Constraints) -> Array:
 
 
 @kernel
-def optimal_route(metric: Metric, constraints: Constraints) -> Array:
+def optimal_route(metric: Metric, constraints: Constraints) -> Indices:
     """Of a single route with certain prizes."""
     return _best_route(distance_table(metric, len(constraints.rewards)), constraints)
+
+
+@kernel
+def optimal_routes(held: DataList) -> list[Indices]:
+    return [optimal_route(data.metric, data.constraints) for data in held.rows]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import IndexTable, Integers, Reals, Singles, SingleTable
 from apportion_models.jit import Array, Real, inner, kernel, portable, whole
 from apportion_models.routing.constraints import QUOTA, Constraints
 from apportion_models.routing.neighbours import Graph, K
@@ -41,9 +42,9 @@ _MAX_TICKS = 2.0**38
 
 
 class Ascent(NamedTuple):
-    multiplier: Array  # real [n], added to the length of each edge of the stop
-    usage: Array  # float32 [n, K], the share of recent trees that used the edge
-    visits: Array  # float32 [n], the share that reached the stop
+    multiplier: Reals  # [n], added to the length of each edge of the stop
+    usage: SingleTable  # [n, K], the share of recent trees that used the edge
+    visits: Singles  # [n], the share that reached the stop
     price: float  # the length that a mean prize is worth
 
 
@@ -82,7 +83,7 @@ def _undirected(graph: Graph) -> _Edges:
 
 
 @kernel
-def _spanning_tree(ends: Array, keys: Array, n: int) -> Array:
+def _spanning_tree(ends: IndexTable, keys: Integers, n: int) -> Integers:
     """The edges of a minimum spanning forest, by Boruvka's method, which needs no sort.
 
     Each round hooks every part to its nearest, and numbers the merged parts afresh.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from apportion_models.jit import Array, kernel, whole
+from apportion_models.arrays import Integers, SingleTable
+from apportion_models.jit import kernel, whole
 
 CURVED_STOPS = 2000
 """With more stops than this, given by coordinates, the kernels' numbering follows the curve."""
@@ -11,7 +12,7 @@ _BITS = 20  # Of each coordinate.
 
 
 @kernel
-def curve_keys(points: Array) -> Array:
+def curve_keys(points: SingleTable) -> Integers:
     """Each one's place on the curve. `points` is float32 [n, 2]."""
     side = 1 << _BITS
     low = np.float64(points.min())

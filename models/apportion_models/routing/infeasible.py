@@ -46,5 +46,6 @@ def require_stops_reached(instance: Routing, limit: float | None) -> None:
     """Those that a route with optional stops cannot skip: the required ones, and its end."""
     past = instance.visited_stops
     ending = [instance.end] if (instance.end or any(past)) and not instance.open else []
-    must = np.array([*instance.required_stops, *ending], np.int64)
-    require_reached(instance, must[~np.isin(must, past)] if past else must, limit)
+    if ending or instance.required_stops:
+        must = np.array([*instance.required_stops, *ending], np.int64)
+        require_reached(instance, must[~np.isin(must, past)] if past else must, limit)

@@ -1,6 +1,8 @@
 """Which of the caller's stops the kernels see. Their stop 0 is where the route starts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +22,22 @@ class Layout(NamedTuple):
 
     @property
     def is_closed(self) -> bool:
-        return bool(self.end == self.stops[0])
+        return bool(self.end == self.stops.item(0))
 
 
 def lay_out(instance: Routing) -> Layout:
-    stops, end = np.arange(len(instance.places)), None if instance.open else instance.end
-    visited = instance.visited_stops
+    end, visited = None if instance.open else instance.end, instance.visited_stops
+    layout = _in_order(len(instance.places), end)
     if end or visited:
-        stops = np.append(visited[-1] if visited else 0, np.delete(stops, [0, end or 0, *visited]))
-    return Layout(stops, end)
+        others = np.delete(layout.stops, [0, end or 0, *visited])
+        return Layout(np.append(visited[-1] if visited else 0, others), end)
+    return layout
+
+
+@lru_cache(maxsize=8)
+def _in_order(n: int, end: int | None) -> Layout:
+    """Instances share it, and nothing writes to it."""
+    return Layout(np.arange(n), end)
 
 
 def numbered(instance: Routing) -> Layout:
@@ -52,14 +61,16 @@ def _flat_map(places: Points | LatLng, stops: Stops) -> Array:
     return np.asarray(points / (np.abs(points).max() or 1.0), np.float32)
 
 
-def to_routes(instance: Routing, ring: Array, is_fleet: bool) -> list[Stops]:
+def to_routes(instance: Routing, ring: Array, is_fleet: bool) -> list[list[int]]:
     """The caller's routes, from a solution of the kernels."""
-    layout, start = numbered(instance), ring.argmin()
-    parts = [np.concatenate([ring[start:], ring[:start]])]
-    if is_fleet:
-        parts = [part for part in np.split(ring, np.flatnonzero(ring == 0)) if len(part) > 1]
-    ending = np.array([] if layout.end is None else [layout.end], np.int64)
-    return [np.concatenate([layout.stops[part], ending]) for part in parts]
+    layout = numbered(instance)
+    stops: list[int] = layout.stops.take(ring).tolist()
+    depot, ending = layout.stops.item(0), [] if layout.end is None else [layout.end]
+    if not is_fleet:
+        start = stops.index(depot)
+        return [stops[start:] + stops[:start] + ending]
+    cuts = [*(ring == 0).nonzero()[0].tolist(), len(stops)]
+    return [stops[first:last] + ending for first, last in pairwise(cuts) if last - first > 1]
 
 
 def to_ring(instance: Routing, routes: Sequence[Sequence[int]]) -> Array:

@@ -1,9 +1,11 @@
 """Distances in float64 from the caller's own numbers, for the verifier."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from apportion.places import Floats, LatLng, Matrix, Places, Rounding
+from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 
 Stops = NDArray[np.int64]
 
@@ -46,3 +48,27 @@ def _tsplib_geo(x: Floats, y: Floats, tails: Stops, heads: Stops) -> Floats:
     q3 = np.cos(latitude[tails] + latitude[heads])
     cosine = np.clip(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1, 1)
     return np.asarray(np.floor(6378.388 * np.arccos(cosine) + 1))
+
+
+def joined(all_places: Sequence[Places]) -> Places | None:
+    """End to end; None unless they are coordinates that are all measured alike."""
+    points = [each for each in all_places if isinstance(each, Points)]
+    if len(points) == len(all_places) and len({each.rounding for each in points}) == 1:
+        x, y = (
+            np.concatenate([each.x for each in points]),
+            np.concatenate([each.y for each in points]),
+        )
+        return Points(x, y, points[0].rounding)
+    globe = [each for each in all_places if isinstance(each, LatLng)]
+    if len(globe) == len(all_places):
+        latitude = np.concatenate([each.latitude for each in globe])
+        return LatLng(latitude, np.concatenate([each.longitude for each in globe]))
+    return None
+
+
+def radii_of(places: Places, sizes: Sequence[int]) -> list[float]:
+    """For joined places: how far each instance's farthest stop is from its first."""
+    firsts = np.cumsum([0, *sizes[:-1]])
+    legs = leg_lengths(places, firsts.repeat(sizes), np.arange(len(places)))
+    radii: list[float] = np.maximum.reduceat(legs, firsts).tolist()
+    return radii

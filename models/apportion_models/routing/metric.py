@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, brief, kernel, portable
+from apportion_models.arrays import Integers, Reals, RealTable
+from apportion_models.jit import Real, brief, kernel, portable
 
 MATRIX, PLANE, NEAREST, CEILING, ATT, TENTHS, SPHERE, GEO, ITEMS = range(9)
 ENDED = 16  # Added to a kind of coordinates when the metric has an end.
@@ -20,13 +21,13 @@ class Metric(NamedTuple):
     to stop 0 is as long as the way to its end. For ITEMS, the way to an item is its weight."""
 
     kind: int
-    coordinates: Array  # real [n, 3]; on a globe, points on the sphere of diameter one
-    matrix: Array  # real [n, n], all finite; [0, 0] unless kind is MATRIX
+    coordinates: RealTable  # [n, 3]; on a globe, points on the sphere of diameter one
+    matrix: RealTable  # [n, n], all finite; [0, 0] unless kind is MATRIX
     diameter: Real  # of the globe
     no_road: Real  # a distance this long stands for a road that is missing or of no use
     symmetric: bool
     end: int  # the stop that stands for the route's end, or -1
-    to_end: Array  # real [n], the distances to that stop; empty if there is none
+    to_end: Reals  # [n], the distances to that stop; empty if there is none
 
 
 @portable
@@ -70,7 +71,7 @@ def _ruled_distance(kind: int, diameter: Real, squared: Real, same_stop: bool) -
 
 
 @kernel
-def shortest_paths(matrix: Array, stop: Real, inward: bool | np.bool_) -> Array:
+def shortest_paths(matrix: RealTable, stop: int, inward: bool) -> Reals:
     """The shortest way from `stop` to each stop, or from each to `stop` (Dijkstra)."""
     n = len(matrix)
     lengths = np.full(n, np.inf)
@@ -91,7 +92,7 @@ def shortest_paths(matrix: Array, stop: Real, inward: bool | np.bool_) -> Array:
 
 
 @brief
-def distances(metric: Metric, tails: Array, heads: Array) -> Array:
+def distances(metric: Metric, tails: Integers, heads: Integers) -> Reals:
     lengths = np.empty(len(tails))
     for index in range(len(tails)):
         lengths[index] = distance(metric, tails[index], heads[index])
@@ -99,7 +100,7 @@ def distances(metric: Metric, tails: Array, heads: Array) -> Array:
 
 
 @kernel
-def tabulate(metric: Metric, n: int) -> Array:
+def tabulate(metric: Metric, n: int) -> RealTable:
     """The distances between coordinates, as a matrix."""
     matrix = np.zeros((n, n))
     for i in range(n):
@@ -108,3 +109,20 @@ def tabulate(metric: Metric, n: int) -> Array:
     for i in range(len(metric.to_end)):
         matrix[i, 0] = metric.to_end[i]
     return matrix
+
+
+@brief
+def lengths_to(metric: Metric, n: int, stop: int) -> Reals:
+    lengths = np.empty(n)
+    for i in range(n):
+        lengths[i] = distance(metric, i, stop)
+    return lengths
+
+
+@brief
+def radius_of(metric: Metric, n: int) -> float:
+    """The longest way to stop 0."""
+    radius = 0.0
+    for i in range(n):
+        radius = max(radius, distance(metric, i, 0))
+    return radius

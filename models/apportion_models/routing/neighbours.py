@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import IndexTable, Offsets, Reals, RealTable, SingleTable
 from apportion_models.jit import Array, Real, inner, kernel, portable, whole
 from apportion_models.routing.metric import MATRIX, Metric, distance, squared_chord
 
@@ -22,17 +23,17 @@ class Graph(NamedTuple):
     """A row's first K are the nearest stop in each quadrant, which links tight clusters, and then
     the nearest others. Both parts are sorted by length. A short row is padded with its own stop."""
 
-    neighbours: Array  # uint32 [n, W]
-    lengths: Array  # real [n, W]
-    scale: Array  # real [n], the usual length of a step from each stop; positive
-    projection: Array  # float32 [n, 2]
+    neighbours: IndexTable  # [n, W]
+    lengths: RealTable  # [n, W]
+    scale: Reals  # [n], the usual length of a step from each stop; positive
+    projection: SingleTable  # [n, 2]
 
 
 class Pool(NamedTuple):
     """Stop i chooses from `stops[starts[i] : starts[i + 1]]`; if there are none, from all."""
 
-    starts: Array  # int32 [n + 1]
-    stops: Array  # int32
+    starts: Offsets  # [n + 1]
+    stops: Offsets
 
 
 @portable
@@ -141,7 +142,7 @@ def _scales(lengths: Array, no_road: float) -> Array:
 
 
 @kernel
-def nearest_neighbours(metric: Metric, projection: Array, pool: Pool) -> Graph:
+def nearest_neighbours(metric: Metric, projection: SingleTable, pool: Pool) -> Graph:
     n = len(projection)
     neighbours, lengths = np.empty((n, W), np.uint32), np.empty((n, W))
     keys, links = np.empty(n, np.int64), np.empty(_QUADRANTS, np.int64)

@@ -6,6 +6,7 @@ of a globe or a road matrix. No length or limit is ever taken from it.
 
 import numpy as np
 
+from apportion_models.arrays import SingleTable
 from apportion_models.jit import Array, Real, inner, kernel, whole
 from apportion_models.routing.metric import MATRIX, Metric, shortest_paths, squared_chord
 
@@ -13,7 +14,7 @@ from apportion_models.routing.metric import MATRIX, Metric, shortest_paths, squa
 @inner
 def _squared_from(metric: Metric, stop: Real, n: int) -> Array:
     if metric.kind == MATRIX:
-        squared = shortest_paths(metric.matrix, stop, np.bool_(False))
+        squared = shortest_paths(metric.matrix, stop, False)
         for j in range(n):
             squared[j] *= squared[j]
     else:
@@ -24,7 +25,7 @@ def _squared_from(metric: Metric, stop: Real, n: int) -> Array:
 
 
 @kernel
-def project(metric: Metric, n: int) -> Array:
+def project(metric: Metric, n: int) -> SingleTable:
     """float32 [n, 2], centred, with a mean squared radius of one. Trilateration on three pivots."""
     projection = np.zeros((n, 2), np.float32)
     origin = np.argmax(_squared_from(metric, whole(0), n))

@@ -7,6 +7,7 @@ the window, so that one delay counts once, and an insertion can be judged from i
 
 import numpy as np
 
+from apportion_models.arrays import Integers, Reals, RealTable
 from apportion_models.jit import Array, Real, brief, portable, whole
 
 OPENS, CLOSES, SERVICE = range(3)
@@ -45,7 +46,9 @@ def visit_backward(times: Array, stop: Real, leg: Real, next_latest: Real) -> tu
 
 
 @brief
-def lone_trips(times: Array, stops: Array, outward: Array, homeward: Array) -> tuple[Array, Array]:
+def lone_trips(
+    times: RealTable, stops: Integers, outward: Reals, homeward: Reals
+) -> tuple[Reals, Reals]:
     """When a vehicle that serves only that stop reaches each of `stops`, and when it is back."""
     arrivals, returns = np.empty(len(stops)), np.empty(len(stops))
     for index, stop in enumerate(stops):

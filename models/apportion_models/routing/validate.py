@@ -1,14 +1,14 @@
 """Checks what all routing instances have: places, ends and labels."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 
 import numpy as np
 
 from apportion.instances import (
     Routing,
 )
-from apportion.places import LatLng, Matrix, Rounding
+from apportion.places import LatLng, Matrix, Points, Rounding
 from apportion_models.routing.terms import entry, stop_name
 from apportion_models.validation import (
     LARGEST,
@@ -20,14 +20,42 @@ from apportion_models.validation import (
 from apportion_models.verification import number
 
 _LARGEST_ROUNDED = 1e15  # Beyond this, a float64 cannot tell whole numbers apart.
+_MOST_LATITUDE, _MOST_LONGITUDE = 90, 180
 
 
-def validate_routing(instance: Routing) -> None:
-    _validate_places(instance)
+def all_in_range(instances: Sequence[Routing], amounts: Sequence[str]) -> bool:
+    """Whether all their coordinates and amounts surely are, at one look for each field."""
+    places = [instance.places for instance in instances]
+    points = [each for each in places if isinstance(each, Points)]
+    globe = [each for each in places if isinstance(each, LatLng)]
+    fields = [
+        (
+            [each.x for each in points] + [each.y for each in points],
+            -_LARGEST_ROUNDED,
+            _LARGEST_ROUNDED,
+        ),
+        ([each.latitude for each in globe], -_MOST_LATITUDE, _MOST_LATITUDE),
+        ([each.longitude for each in globe], -_MOST_LONGITUDE, _MOST_LONGITUDE),
+        *(([getattr(each, field) for each in instances], 0, LARGEST) for field in amounts),
+    ]
+    together = ((np.concatenate(arrays), low, high) for arrays, low, high in fields if arrays)
+    return all(
+        low <= values.min(initial=0) and values.max(initial=0) <= high
+        for values, low, high in together
+    )
+
+
+def validate_routing(instance: Routing, amounts: Sequence[str], in_range: bool) -> None:
+    """Unless `all_in_range` has said so, each number is looked at."""
+    _validate_places(instance, in_range)
     _validate_options(instance)
+    for field in amounts:
+        require_length(field, getattr(instance, field), "places", len(instance.places))
+        if not in_range:
+            require_amounts(instance, field)
 
 
-def _validate_places(instance: Routing) -> None:
+def _validate_places(instance: Routing, in_range: bool) -> None:
     places = instance.places
     if isinstance(places, Matrix):
         bad = ~(places.values >= 0)
@@ -41,13 +69,15 @@ def _validate_places(instance: Routing) -> None:
             )
     elif isinstance(places, LatLng):
         require_length("places.lat_lng.longitude", places.longitude, "latitude", len(places))
-        require_range("places.lat_lng.latitude", places.latitude, -90, 90)
-        require_range("places.lat_lng.longitude", places.longitude, -180, 180)
+        if not in_range:
+            for name, most in (("latitude", _MOST_LATITUDE), ("longitude", _MOST_LONGITUDE)):
+                require_range(f"places.lat_lng.{name}", getattr(places, name), -most, most)
     else:
         require_length("places.points.y", places.y, "x", len(places))
-        largest = _LARGEST_ROUNDED if places.rounding else LARGEST
-        require_range("places.points.x", places.x, -largest, largest)
-        require_range("places.points.y", places.y, -largest, largest)
+        if not in_range:
+            largest = _LARGEST_ROUNDED if places.rounding else LARGEST
+            require_range("places.points.x", places.x, -largest, largest)
+            require_range("places.points.y", places.y, -largest, largest)
         if not isinstance(places.rounding, Rounding):
             raise invalid(f"places.points.rounding is {places.rounding!r}; it must be a Rounding")
     if not 1 <= len(places) <= MAX_SIZE:

@@ -28,7 +28,10 @@ def form_blocks(
     instances: Sequence[Instance], kinds: Array, estimates: Estimates
 ) -> list[tuple[Block, Array]]:
     """Each with its instances' places in the batch. Those of like size go together."""
-    order, problems = np.lexsort((estimates.sizes, kinds)), [*PROBLEMS.values()]
+    problems = [*PROBLEMS.values()]
+    if len(instances) == 1:
+        return [(Block(0, problems[kinds[0]], instances, estimates), np.zeros(1, np.int64))]
+    order = np.lexsort((estimates.sizes, kinds))
     sizes = estimates.sizes[order]
     most = max(min(_MOST_SIZE, sizes.sum() / _FEWEST_BLOCKS), 1)
     blocks = []
@@ -40,7 +43,9 @@ def form_blocks(
 
 def runs(values: Array, *labels: Array) -> list[Array]:
     """`values`, cut wherever one of their labels changes."""
-    changes = np.zeros(max(len(values) - 1, 0), bool)
+    if len(values) < 2:
+        return [values] * len(values)
+    changes = np.zeros(len(values) - 1, bool)
     for each in labels:
         changes |= each[1:] != each[:-1]
     bounds = [0, *(np.flatnonzero(changes) + 1).tolist(), len(values)]

@@ -15,7 +15,7 @@ from apportion_models.registry import PROBLEMS
 from apportion_server.engine.jobs import Jobs
 from apportion_server.engine.paces import Paces
 
-_SECONDS_PER_ROUND = 2e-4  # For each instance, beside its samples.
+_SECONDS_PER_ROUND = 3e-5  # For each instance, beside its samples.
 _LEAST_FOR_SAMPLES = 0.2  # Of the time. With less, instances are compiled less thoroughly.
 
 

@@ -66,7 +66,8 @@ class Jobs:
 
     @property
     def estimates(self) -> Estimates:
-        return Estimates(*self.estimate_rows.T)
+        rows = self.estimate_rows
+        return Estimates(rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3])
 
     @property
     def samples(self) -> Array:
@@ -82,7 +83,7 @@ class Jobs:
     def conclude(self) -> list[Result]:
         """The verified results, with their counts of samples."""
         waiting = np.array([result is None for result in self.results.tolist()], bool)
-        for kind, problem in enumerate(PROBLEMS.values()):
+        for kind, problem in enumerate(PROBLEMS.values()) if waiting.any() else ():
             if (rows := waiting & (self.kinds == kind)).any():
                 verified = problem.verify(
                     self.instances[rows].tolist(), self.solutions[rows].tolist()

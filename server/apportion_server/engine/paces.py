@@ -9,12 +9,17 @@ from apportion_models.problem import Outcomes
 from apportion_server.engine.tasks import Task
 
 _TRUST, _MEMORY = 0.01, 0.05  # Seconds, as in `Pace`.
-_FEWEST_SAMPLES = 10  # The time of fewer is mostly that of setting a search up.
+_FEWEST_SAMPLES = 3  # The time of fewer is mostly that of setting a search up.
 
 
 class Paces:
     def __init__(self) -> None:
-        self._paces = defaultdict[tuple[str, Method], Pace](lambda: Pace(1.0, _TRUST, _MEMORY))
+        self._paces = defaultdict[tuple[str, Method | None], Pace](
+            lambda: Pace(1.0, _TRUST, _MEMORY)
+        )
+
+    def of_compiling(self, problem: str) -> Pace:
+        return self._paces[problem, None]
 
     def factor(self, problem: str, method: Method) -> float:
         """What samples have lately taken here, as a multiple of their estimate."""

@@ -13,7 +13,7 @@ from apportion_server.engine.rounds import Resources
 from apportion_server.engine.screening import WRAP_UP, screen, seconds_to_wrap_up
 
 # Seconds kept back from a time limit, for answering.
-_RESERVE, _RESERVE_PER_INSTANCE = 2e-4, 2e-5
+_RESERVE, _RESERVE_PER_INSTANCE = 2e-4, 5e-6
 # Work of this many times the time until the deadline, by the estimate, cannot meet it.
 _HOPELESS = 2
 

@@ -50,6 +50,8 @@ class BlockOrder(NamedTuple):
 
 def unsplit(jobs: Array, samples: Counts, effort: Floats, blocks: BlockOrder) -> list[Portion]:
     """One chain for each of `jobs`, which are in the blocks' order. The longest tasks go first."""
+    if not len(jobs):
+        return []
     work = effort[jobs]
     parts = (work.cumsum() - work / 2) * (PARAMS.tasks / (effort.sum() or 1)) // 1
     portions = [
@@ -61,6 +63,8 @@ def unsplit(jobs: Array, samples: Counts, effort: Floats, blocks: BlockOrder) ->
 
 def by_samples(samples: Counts, sizes: Floats, blocks: BlockOrder) -> list[Portion]:
     effort = samples * sizes
+    if samples.max() < 2 * PARAMS.fewest_chain_samples:
+        return unsplit(blocks.jobs[samples[blocks.jobs] > 0], samples, effort, blocks)
     most = PARAMS.lanes * effort // max(effort.sum(), 1)
     counts = np.minimum(most, samples // PARAMS.fewest_chain_samples)
     counts = 2 ** np.log2(np.maximum(counts, 1)).astype(np.int64)

@@ -24,6 +24,10 @@ class GpuParams:
     """In stops."""
     fewest_threads: int = 512
     """For a launch to beat the cores."""
+    host_seconds: float = 1e-3
+    """That a group's three launches take on the host."""
+    core_seconds_per_step: float = 1.3e-7
+    """Of a rollout. The cores must need longer for a group than its launches take."""
     least_seconds: float = 0.01
     least_seconds_per_stop: float = 1e-4
     """For a wave's uploads and first launches, by its largest instance."""
@@ -90,8 +94,17 @@ class GpuExecutor(LocalExecutor):
             < PARAMS.least_seconds + PARAMS.least_seconds_per_stop * largest
         ):
             return False
-        threads = sum(s.threads(task.budgets) for task in wave if (s := self._sampler(task)))
-        return self._insists or threads >= PARAMS.fewest_threads
+        threads = steps = 0.0
+        for task in wave:
+            own = sampler.threads(task.budgets) if (sampler := self._sampler(task)) else 0
+            threads, steps = (
+                threads + own,
+                steps + own * task.block.estimates.sizes[task.rows].mean(),
+            )
+        on_cores = steps * PARAMS.core_seconds_per_step / self.workers
+        return self._insists or (
+            threads >= PARAMS.fewest_threads and on_cores > PARAMS.host_seconds
+        )
 
     def _sampler(self, task: Task) -> GpuSampler[Any, Any] | None:
         return self._samplers.get(task.block.problem.name)

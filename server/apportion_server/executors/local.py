@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from apportion.places import Floats
 from apportion_models.budgets import Budgets, lendable
-from apportion_models.problem import Outcomes
+from apportion_models.problem import Outcomes, TimeLimit
 from apportion_server.engine.context import RequestContext
 from apportion_server.engine.paces import Paces
 from apportion_server.engine.tasks import HELD_SIZE, Task, TaskResult
@@ -118,11 +117,8 @@ class LocalExecutor:
             if task.budgets.samples.any():
                 data = self._compiled.get(block.number)
                 if data is None and not self._context.is_stopped:
-                    policy, seconds = (
-                        self._policies[block.problem.name],
-                        _seconds_each(task, started),
-                    )
-                    data = block.problem.compile(block.instances, policy, seconds, encodes)
+                    policy, limit = self._policies[block.problem.name], self._limit(task, started)
+                    data = block.problem.compile(block.instances, policy, limit, encodes)
                     self._compiled[block.number] = data
             self._waiting[block.number] -= 1
             if not self._waiting[block.number] and block.number not in self._held:
@@ -163,14 +159,14 @@ class LocalExecutor:
         self.report(task, outcomes)
         return TaskResult(outcomes, results)
 
-
-def _seconds_each(task: Task, started: float) -> Floats | None:
-    """For each of the block's instances. Those of other tasks are taken to have as much, for their
-    sizes, as the task's own."""
-    if task.budgets.deadline == math.inf:
-        return None
-    left, weights = started + task.seconds(started) - time.monotonic(), task.budgets.weights
-    usual = task.block.estimates.to_compile
-    seconds = usual * (left / usual[task.rows].sum())
-    seconds[task.rows] = left * weights / weights.sum()
-    return np.asarray(seconds)
+    def _limit(self, task: Task, started: float) -> TimeLimit | None:
+        """Of the whole block. Its other instances are taken to have as much time, for their sizes,
+        as the task's own."""
+        if task.budgets.deadline == math.inf:
+            return None
+        left, usual = (
+            started + task.seconds(started) - time.monotonic(),
+            task.block.estimates.to_compile,
+        )
+        seconds = float(left * usual.sum() / usual[task.rows].sum())
+        return TimeLimit(seconds, self._paces.of_compiling(task.block.problem.name))

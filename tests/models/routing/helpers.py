@@ -5,7 +5,10 @@ import math
 import numpy as np
 
 from apportion_models.budgets import Budgets
+from apportion_models.pace import Pace
+from apportion_models.problem import TimeLimit
 from apportion_models.registry import PROBLEMS
+from apportion_models.routing.verify import trace
 
 
 def problem_data(instance):
@@ -14,7 +17,7 @@ def problem_data(instance):
 
 def compiled(bundles, instance, seconds=math.inf):
     policy = bundles[instance.problem].policy
-    return PROBLEMS[instance.problem].compile([instance], policy, np.array([seconds]))
+    return PROBLEMS[instance.problem].compile([instance], policy, TimeLimit(seconds, Pace(1, 1, 1)))
 
 
 def constructed(instance):
@@ -33,4 +36,5 @@ def verified(instance, solution):
 
 
 def score(instance, routes):
-    return PROBLEMS[instance.problem].score(instance, routes)
+    problem = PROBLEMS[instance.problem]
+    return problem.score(instance, trace(instance, routes, problem.is_fleet))

@@ -54,7 +54,9 @@ def probed(spreads, best=10.0):
     attempts[:, :10] = best + np.outer(spreads, np.linspace(0, 1, 10))
     ones = np.ones(len(spreads))
     mean = attempts[:, :10].mean(axis=1)
-    return SampleStats.blank(100 * ones).after(10 * ones, attempts[:, 0], attempts, mean, ones)
+    return SampleStats.blank(100 * ones).after(
+        10 * ones, attempts[:, 0], ProbeStats(attempts, mean, ones)
+    )
 
 
 def plan(bundles, stats, weights=None, prices=None):
@@ -93,39 +95,45 @@ def test_an_instance_with_nothing_feasible_gets_most_whatever_the_others_cost(bu
     assert np.isfinite(gain)
 
 
-def test_a_ledger_keeps_the_latest_attempts_and_their_quantiles():
+def test_the_stats_keep_the_latest_attempts_and_their_quantiles():
     rng, stats, seen = np.random.default_rng(0), SampleStats.blank(np.ones(2)), [[], []]
     for counts in ((5, 40), (0, 40), (3, 1)):
         costs = [rng.random(count) for count in counts]
-        evidence = [ProbeStats(each, 1.0, 1.0) if len(each) else None for each in costs]
+        probe = ProbeStats.blank(2)
+        for row, each in enumerate(costs):
+            probe.attempts[row, : len(each)] = each[:KEPT_ATTEMPTS]
         best = np.array([each.min() if len(each) else np.nan for each in costs])
-        stats = stats.after_work(np.array(counts), best, evidence)
+        stats = stats.after(np.array(counts), best, probe)
         seen = [[*new, *old] for new, old in zip(costs, seen, strict=True)]
     assert stats.best.tolist() == [*map(min, seen)]
     expected = [np.quantile(each[:KEPT_ATTEMPTS], [0.25, 0.5, 1]) for each in seen]
     np.testing.assert_allclose(stats.quantiles(0.25, 0.5, 1).T, expected)
 
 
-@given(WEIGHTS, st.integers(1, 16), st.integers(0, 10_000))
-def test_chains_hold_exactly_their_instances_samples(weights, lanes, total):
-    samples = whole_shares(total, weights)
-    timed = schedule.by_time(samples, weights, lanes, 1.0)
-    assert all(0 < chain.time_share <= 1 for chain in timed)
-    for chains in (timed, schedule.by_samples(samples, weights)):
-        held = np.zeros(len(samples))
-        np.add.at(held, [chain.instance for chain in chains], [chain.samples for chain in chains])
-        assert held.tolist() == samples.tolist()
-        assert len({(chain.instance, chain.number) for chain in chains}) == len(chains)
+def in_blocks(count, each=1):
+    return schedule.BlockOrder(np.arange(count), np.arange(count) // each)
+
+
+@given(WEIGHTS, st.integers(1, 16), st.integers(1, 10_000), st.integers(1, 5))
+def test_chains_hold_exactly_their_instances_samples(weights, lanes, total, per_block):
+    samples, blocks = whole_shares(total, weights), in_blocks(len(weights), per_block)
+    timed = schedule.by_time(samples, weights, blocks, lanes, 1.0)
+    assert all(0 < portion.time_share <= 1 for portion in timed)
+    for portions in (timed, schedule.by_samples(samples, weights, blocks)):
+        jobs, chains, shares = (np.concatenate([each[i] for each in portions]) for i in range(3))
+        assert np.bincount(jobs, shares, len(samples)).tolist() == samples.tolist()
+        assert len({*zip(jobs, chains, strict=True)}) == len(jobs)
+        assert all(np.ptp(blocks.block_of[portion.jobs]) == 0 for portion in portions)
 
 
 def test_one_timed_instance_gets_every_lane():
-    chains = schedule.by_time(np.array([1000]), np.ones(1), 4, 1.0)
-    assert [(chain.samples, chain.time_share) for chain in chains] == [(250, 1.0)] * 4
+    portions = schedule.by_time(np.array([1000]), np.ones(1), in_blocks(1), 4, 1.0)
+    assert [(*each.samples, each.time_share) for each in portions] == [(250, 1.0)] * 4
 
 
-def test_a_lanes_chains_take_equal_times():
-    chains = schedule.by_time(np.full(6, 100), np.ones(6), 2, 1.0)
-    assert [chain.time_share for chain in chains] == pytest.approx([1 / 3, 1 / 3, 0.5, 0.5, 1, 1])
+def test_a_lanes_tasks_take_equal_times():
+    portions = schedule.by_time(np.full(6, 100), np.ones(6), in_blocks(6), 2, 1.0)
+    assert [each.time_share for each in portions] == pytest.approx([1 / 3, 1 / 3, 0.5, 0.5, 1, 1])
 
 
 @pytest.mark.parametrize(("odd", "stands_out"), [(0.33, False), (np.nan, True)])

@@ -1,7 +1,6 @@
 """A problem that is no route, to show that the engine needs none: guess a number from 0 to 1."""
 
 import json
-import math
 import time
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from apportion.instances import Instance
 from apportion.messages import Result, Status
+from apportion_models.budgets import allowance_at
 from apportion_models.bundle import SHIPPED, load_bundle, save_bundle
 from apportion_models.control import UNATTENDED
 from apportion_models.problem import Estimates, Outcomes, Problem
@@ -51,16 +51,18 @@ class GuessingProblem(Problem):
     def construct(self, instances):
         return [Guess(0.0, 1 + each.target) for each in instances]
 
-    def compile(self, instances, policy, seconds=None, encodes=True):
+    def compile(self, instances, policy, limit=None, encodes=True):
         return instances, policy
 
     def improve(self, data, rows, starts, budgets, control=UNATTENDED):
         (instances, policy), outcomes = data, Outcomes.blank(starts, budgets.probe)
-        for place, allowance in enumerate(budgets.allowances()):
+        allowances = budgets.allowances()
+        for place in range(len(rows)):
+            allowance = allowance_at(allowances, place)
             instance, rng = instances[rows[place]], np.random.default_rng(allowance.key)
             best, started = starts[place] or self.construct([instance])[0], time.monotonic()
             while outcomes.rollouts[place] < allowance.samples and not control.is_stopped:
-                if time.monotonic() >= (allowance.stop_at or math.inf):
+                if time.monotonic() >= allowance.stop_at:
                     break
                 value = rng.uniform(*policy)
                 best = min(

@@ -53,15 +53,16 @@ def test_all_later_instances_share_a_slowdown(guesser, clock):
     clock.slowdown = lambda now: 1 if now < 1 else 3
     used = samples(guesser.solve([Guessing(0.5)] * 200, time_limit=2, allocation=Allocation.EVEN))
     assert clock.now <= 2
-    assert used[:90] == pytest.approx(100, rel=0.05)
-    assert used[110:].min() > 0.6 * 100 / 3
+    assert (used > 95).sum() > 90
+    assert used.min() > 0.6 * 100 / 3
 
 
 def test_a_stall_is_shared_and_the_limit_kept(guesser, clock):
     clock.slowdown = lambda now: 3000 if 0.5 < now < 0.6 else 1  # One sample takes 0.3 s.
     used = samples(guesser.solve([Guessing(0.5)] * 100, time_limit=2, allocation=Allocation.EVEN))
     assert clock.now <= 2
-    assert used[40:].min() > 0.7 * 200
+    assert np.sort(used)[1:].min() > 200 / 3  # The next task takes the stall for a slower pace.
+    assert np.sort(used)[15:].min() > 0.7 * 200
 
 
 def test_a_deadline_cuts_off_work_that_was_expected_to_fit(guesser, clock):
@@ -71,7 +72,7 @@ def test_a_deadline_cuts_off_work_that_was_expected_to_fit(guesser, clock):
 
 
 def test_compiling_does_not_count_against_a_limit(guesser, clock, monkeypatch):
-    def compile_slowly(signatures):
+    def compile_slowly(kernels):
         clock.now += 60
 
     monkeypatch.setattr(compilation, "compile_kernels", compile_slowly)

@@ -16,14 +16,9 @@ from apportion_models.routing.compile import (
     tour_constraints,
 )
 from apportion_models.routing.constraints import FLEET, Constraints
-from apportion_models.routing.distances import (
-    has_whole_distances,
-    lengths_to,
-    measure_places,
-    ways_home,
-)
+from apportion_models.routing.distances import has_whole_distances, measure_places, ways_home
 from apportion_models.routing.layout import Layout
-from apportion_models.routing.metric import Metric, distances
+from apportion_models.routing.metric import Metric, distances, lengths_to
 from apportion_models.routing.time_windows import CLOSES, OPENS, lone_trips
 
 _CLOCK_ROUNDING = 32  # Steps of a float64 by which a time may be off; the verifier allows 64.

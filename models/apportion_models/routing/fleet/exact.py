@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from apportion_models.arrays import Indices
 from apportion_models.jit import Array, inner, kernel, whole
 from apportion_models.routing.constraints import Constraints, can_visit, drive, leave_depot
 from apportion_models.routing.exact import distance_table
@@ -66,5 +67,5 @@ def _best_routes(lengths: Array, constraints: Constraints) -> Array:
 
 
 @kernel
-def optimal_fleet(metric: Metric, constraints: Constraints) -> Array:
+def optimal_fleet(metric: Metric, constraints: Constraints) -> Indices:
     return _best_routes(distance_table(metric, len(constraints.rewards)), constraints)

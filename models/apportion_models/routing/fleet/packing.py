@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import IndexTable, Integers, Key, Reals
 from apportion_models.jit import Array, Real, kernel, portable, whole
 from apportion_models.routing.neighbours import W
 from apportion_models.splitmix import below, subkey
@@ -101,12 +102,12 @@ def _pair(loading: Loading, neighbours: Array, capacity: float, key: Real) -> tu
 
 @kernel
 def pack(
-    loads: Array,
+    loads: Reals,
     capacity: float,
-    neighbours: Array,
-    owner: Array,
+    neighbours: IndexTable,
+    owner: Integers,
     vehicles: int,
-    key: Real,
+    key: Key,
     moves: int,
 ) -> int:
     """Change each stop's `owner` until no vehicle is overloaded, or for about `moves` of the

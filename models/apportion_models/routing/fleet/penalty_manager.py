@@ -3,7 +3,8 @@ Vidal et al.'s hybrid genetic search (2012)."""
 
 import numpy as np
 
-from apportion_models.jit import Array, kernel
+from apportion_models.arrays import Reals
+from apportion_models.jit import kernel
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.search.linked_routes import (
     CARRIED,
@@ -22,7 +23,7 @@ _LEAST, _MOST = 1e-2, 1e7  # Of a penalty, as a multiple of its usual level.
 def anneal_fleet(
     data: ProblemData,
     usual: Penalties,
-    scales: Array,
+    scales: Reals,
     ruin_params: RuinParams,
     cooling: Cooling,
     route: LinkedRoutes,

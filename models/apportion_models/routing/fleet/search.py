@@ -1,14 +1,19 @@
 """The search for a fleet's routes: one long cooling from the best rollout."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array
+from apportion_models.arrays import Indices
+from apportion_models.declared import jittable
+from apportion_models.jit import kernel
+from apportion_models.routing.data_list import DataList
+from apportion_models.routing.evaluation import evaluate
+from apportion_models.routing.fleet.owners import by_owner, heaviest_load, within_fleet
 from apportion_models.routing.fleet.packing import pack
 from apportion_models.routing.fleet.penalty_manager import anneal_fleet
+from apportion_models.routing.policy.chain_batch import ChainBatch, ChainOutcome, chain_arguments
 from apportion_models.routing.policy.tilt import TiltParams
 from apportion_models.routing.search.base import Search
 from apportion_models.routing.search.linked_routes import (
@@ -19,10 +24,12 @@ from apportion_models.routing.search.linked_routes import (
 )
 from apportion_models.routing.search.ruin_and_recreate import (
     RECORD_LENGTH,
+    Annealer,
     Cooling,
     RuinParams,
     new_annealer,
 )
+from apportion_models.routing.vectors import total
 
 
 class FleetParams(NamedTuple):
@@ -75,21 +82,31 @@ class PenaltyParams(NamedTuple):
 PENALTIES = PenaltyParams()
 
 
+@jittable
+def _rollouts(samples: int, probe: bool) -> int:
+    share = PARAMS.probe_rollout_share if probe else PARAMS.rollout_share
+    return min(math.ceil(share * samples), PARAMS.rollouts)
+
+
 class FleetSearch(Search):
     moves_per_stop, seconds_per_stop = 1, 2e-6
     tilt_params = TiltParams(group=4, favoured=0.0, best=0.15, sampled=2.0, decay=0.9)
 
+    @staticmethod
+    @kernel
+    def run_all(held: DataList, batch: ChainBatch) -> list[ChainOutcome]:
+        indices = range(len(batch.places))
+        return [FleetSearch(*chain_arguments(held, batch, index)).run() for index in indices]
+
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
-        share = PARAMS.probe_rollout_share if probe else PARAMS.rollout_share
-        return min(math.ceil(share * samples), PARAMS.rollouts), 1
+        return _rollouts(samples, probe), 1
 
     def spend(self) -> None:
-        if not self.elites:
-            count, _ = self.wants(self.n, self.meter.samples_left, self.allowance.probe)
-            self.draw_starts(
-                count, self.meter.after(1 if self.allowance.probe else PARAMS.rollout_share)
-            )
+        if not len(self.elites):
+            probe = self.allowance.probe
+            until = self.meter.after(1.0 if probe else PARAMS.rollout_share)
+            self.draw_starts(_rollouts(self.meter.samples_left, probe), until)
         start = self.best
         if not self.is_feasible:
             start = self._cool(start, self.meter.after(PARAMS.repair_share))
@@ -97,111 +114,68 @@ class FleetSearch(Search):
             start = self._packed(start, self.meter.after(PARAMS.packing_share))
         self._cool(start, 1.0)
 
-    @cached_property
-    def _leg(self) -> float:
-        return float(self.data.graph.scale.mean())
-
-    @cached_property
-    def _price_of_load(self) -> float:
+    def _usual_penalties(self, leg: float) -> Penalties:
         """Room in a vehicle is worth a detour, and a share of another trip from the depot."""
-        constraints = self.data.constraints
-        trip = (
-            2 * float(constraints.return_lengths.mean()) / constraints.capacity
-            if constraints.capacity
-            else 0.0
-        )
-        return float(
-            PENALTIES.legs_per_overload * self._leg * constraints.per_load
-            + PENALTIES.trips_per_overload * trip
-        )
+        constraints, trip = self.constraints, 0.0
+        if constraints.capacity:
+            trip = 2 * total(constraints.return_lengths) / self.n / constraints.capacity
+        detour = PENALTIES.legs_per_overload * leg * constraints.per_load
+        return Penalties(1.0, 1.0, 0.0, float(detour + PENALTIES.trips_per_overload * trip), 1.0)
 
-    def _fleet(self, stops: Array) -> LinkedRoutes:
-        """Routes beyond the fleet are joined to the lightest of the others."""
-        constraints, starts = self.data.constraints, np.flatnonzero(stops == 0)
-        if len(starts) > constraints.vehicles:
-            routes = np.split(stops, starts[1:])
-            routes.sort(key=lambda route: -constraints.loads[route].sum())
-            kept, extra = routes[: constraints.vehicles], routes[constraints.vehicles :]
-            for index, route in enumerate(extra):
-                host = -1 - index % len(kept)
-                kept[host] = np.append(kept[host], route[1:])
-            stops = np.concatenate(kept)
-        vehicles = len(starts) + max(
-            int(PARAMS.spare_vehicle_share * len(starts)), PARAMS.fewest_spare_vehicles
-        )
-        return link_routes(
-            self.data.metric, constraints, stops, min(vehicles, constraints.vehicles)
-        )
+    def _fleet(self, stops: Indices) -> LinkedRoutes:
+        constraints = self.constraints
+        stops, used = within_fleet(stops, constraints.loads, constraints.vehicles)
+        spare = max(int(PARAMS.spare_vehicle_share * used), PARAMS.fewest_spare_vehicles)
+        return link_routes(self.metric, constraints, stops, min(used + spare, constraints.vehicles))
 
-    def _cool(self, stops: Array, until: float) -> Array:
+    def _cool(self, stops: Indices, until: float) -> Indices:
         """Returns the best feasible solution that it met, or else its last."""
-        meter, constraints, route = self.meter, self.data.constraints, self._fleet(stops)
-        (cost,) = self.costs_of([stops])
+        _, cost = evaluate(self.metric, self.constraints, stops)
+        route = self._fleet(stops)
         annealer = new_annealer(len(route.after), cost)
-        usual = Penalties(1.0, 1.0, 0.0, self._price_of_load, 1.0)
-        ruin_params, lap = (
-            PARAMS.ruin_with_windows if len(constraints.times) else PARAMS.ruin,
-            max(PENALTIES.moves_between_updates, self.n // 4),
-        )
-        began, moves, scales = meter.progress, meter.moves_until(until), np.ones(3)
-        up = max(
-            PENALTIES.penalty_increase,
-            math.exp(min(PENALTIES.log_range * lap / moves, math.log(PENALTIES.largest_increase))),
-        )
-        first = min(
-            PARAMS.temperature_factor * (moves / self.n) ** PARAMS.temperature_power,
-            PARAMS.highest_temperature,
-        )
-        unit = self._leg * (PARAMS.window_temperature_scale if len(constraints.times) else 1)
-        while (now := meter.progress) < until:
-            temperature = first * (PARAMS.last_temperature / first) ** (
-                (now - began) / (until - began)
-            )
-            factor = (PARAMS.last_temperature / temperature) ** (1 / meter.moves_until(until))
+        self._anneal(route, annealer, until)
+        if annealer.record[RECORD_LENGTH] >= 0:
+            stops = list_stops(annealer.best_after, self.n)
+        elif cost >= self.constraints.infeasible_cost:
+            stops = list_stops(route.after, self.n)
+        self.offer(*evaluate(self.metric, self.constraints, stops))
+        return stops
+
+    def _anneal(self, route: LinkedRoutes, annealer: Annealer, until: float) -> None:
+        meter, unit, ruin = self.meter, total(self.data.graph.scale) / self.n, PARAMS.ruin
+        usual, scales = self._usual_penalties(unit), np.ones(3)
+        if len(self.constraints.times):
+            unit, ruin = unit * PARAMS.window_temperature_scale, PARAMS.ruin_with_windows
+        now = began = meter.progress
+        moves, lap = meter.moves_until(until), max(PENALTIES.moves_between_updates, self.n // 4)
+        step = min(PENALTIES.log_range * lap / moves, math.log(PENALTIES.largest_increase))
+        up, down = max(PENALTIES.penalty_increase, math.exp(step)), PENALTIES.penalty_decrease
+        first = PARAMS.temperature_factor * (moves / self.n) ** PARAMS.temperature_power
+        first, last = min(first, PARAMS.highest_temperature), PARAMS.last_temperature
+        while now < until:
+            temperature = first * (last / first) ** ((now - began) / (until - began))
+            factor = (last / temperature) ** (1 / meter.moves_until(until))
             cooling = Cooling(self.new_key(), meter.slice(until), unit * temperature, factor)
-            anneal_fleet(
-                self.data,
-                usual,
-                scales,
-                ruin_params,
-                cooling,
-                route,
-                annealer,
-                lap,
-                up,
-                PENALTIES.penalty_decrease,
-            )
+            anneal_fleet(self.data, usual, scales, ruin, cooling, route, annealer, lap, up, down)
             meter.charge(cooling.moves)
             if self.is_watched and annealer.record[RECORD_LENGTH] >= 0:
                 self.show(list_stops(annealer.best_after, self.n))
-        if annealer.record[RECORD_LENGTH] >= 0:
-            stops = list_stops(annealer.best_after, self.n)
-        elif cost >= constraints.infeasible_cost:
-            stops = list_stops(route.after, self.n)
-        self.offer_stops(stops)
-        return stops
+            now = meter.progress
 
-    def _packed(self, stops: Array, until: float) -> Array:
+    def _packed(self, stops: Indices, until: float) -> Indices:
         """The same routes, with stops moved between them until their loads fit."""
-        constraints, route = self.data.constraints, self._fleet(stops)
-        owner, vehicles = route.vehicle[: self.n].astype(np.int64), len(route.vehicle_totals)
+        route, loads, capacity = (
+            self._fleet(stops),
+            self.constraints.loads,
+            self.constraints.capacity,
+        )
+        owners, vehicles = route.vehicle[: self.n].astype(np.int64), len(route.vehicle_totals)
+        neighbours = self.data.graph.neighbours
         while self.has_time(until) and vehicles > 1:
-            if np.bincount(owner, constraints.loads).max() <= constraints.capacity:
+            if heaviest_load(loads, owners, vehicles) <= capacity:
                 break
-            moves = self.meter.slice(until)
-            self.meter.charge(
-                pack(
-                    constraints.loads,
-                    constraints.capacity,
-                    self.data.graph.neighbours,
-                    owner,
-                    vehicles,
-                    self.new_key(),
-                    moves,
-                )
-            )
-        visits = stops[stops > 0]
-        visits = visits[np.argsort(owner[visits], kind="stable")]
-        stops = np.insert(visits, np.flatnonzero(np.diff(owner[visits], prepend=-1)), 0)
-        self.offer_stops(stops)
+            key, moves = self.new_key(), self.meter.slice(until)
+            self.meter.charge(pack(loads, capacity, neighbours, owners, vehicles, key, moves))
+        stops = by_owner(stops, owners, vehicles)
+        self.offer(*evaluate(self.metric, self.constraints, stops))
         return stops

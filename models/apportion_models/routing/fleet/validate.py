@@ -87,7 +87,7 @@ def _require_room(demands: Floats, capacity: float, vehicles: int) -> None:
     if exceeds(total := demands.sum(), vehicles * capacity, demands, capacity):
         cause = (
             f"the demands sum to {number(total)}, "
-            f"but max_vehicles {vehicles} drive {number(vehicles * capacity)}"
+            f"but max_vehicles {vehicles} carry {number(vehicles * capacity)}"
         )
         raise infeasible(cause)
     sums = np.append(0, np.sort(demands)[::-1].cumsum())

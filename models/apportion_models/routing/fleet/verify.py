@@ -11,19 +11,18 @@ from apportion_models.routing.legs import Stops
 from apportion_models.routing.terms import moment, stop_name
 from apportion_models.routing.verify import (
     Answer,
-    Routes,
+    Trace,
     require_short,
     require_visited,
     total_length,
-    trace,
 )
 from apportion_models.verification import RELATIVE_TOLERANCE, BrokenConstraintError, exceeds, number
 
 _CLOCK_ROUNDING = 64  # Steps of a float64 by which a time may be off: 15 microseconds in Unix time.
 
 
-def verify_fleet(instance: VehicleRouting, given: Routes) -> Answer:
-    driven, unvisited = trace(instance, given, is_fleet=True)
+def verify_fleet(instance: VehicleRouting, traced: Trace) -> Answer:
+    driven, unvisited = traced
     require_visited(instance, unvisited)
     used = [route for route in driven if len(route[0]) > 2 - instance.open]
     if len(used) > (instance.max_vehicles or len(used)):

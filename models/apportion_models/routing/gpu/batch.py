@@ -1,17 +1,9 @@
-"""Many chains in one set of arrays, and the share of their work that one GPU thread does.
+"""Many chains in one set of arrays, and the share of their work that one GPU thread does."""
 
-A batch has the types that one chain has. Each number becomes an array with an entry for each chain,
-and each array becomes `Ragged`. All real numbers are float32.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from apportion_models.jit import Array, Real, portable, whole
-from apportion_models.routing.constraints import Constraints
-from apportion_models.routing.data import ProblemData
-from apportion_models.routing.held_karp import Ascent
-from apportion_models.routing.metric import Metric
-from apportion_models.routing.neighbours import Graph
+from apportion_models.routing.gpu.packed_data import PackedData, data_of
 from apportion_models.routing.policy.candidates import RolloutMemory
 from apportion_models.routing.policy.decoder import Policy, Scores
 from apportion_models.routing.policy.rollout import Rollouts, rollout
@@ -26,18 +18,12 @@ from apportion_models.routing.policy.tilt import (
 from apportion_models.splitmix import subkey
 
 
-class Ragged(NamedTuple):
-    """Chain c has the rows from `starts[c]` up to `starts[c + 1]`. Rows are padded to one width."""
-
-    rows: Array
-    starts: Array
-
-
 class Batch(NamedTuple):
-    data: Any  # a ProblemData, as above
+    data: PackedData
     policy: Policy  # for all the stops, end to end
     tilt: Tilt  # the same; `record` has an entry for each chain
     how: TiltParams
+    first_stops: Array  # int64 [chains + 1]
     chain_of_stop: Array  # int32
 
 
@@ -53,62 +39,8 @@ class Draw(NamedTuple):
 
 
 @portable
-def _own(ragged: Ragged, c: Real) -> tuple[Array]:
-    """In a tuple, because a step that allocates nothing may not return a bare view."""
-    return (ragged.rows[ragged.starts[c] : ragged.starts[c + 1]],)
-
-
-@portable
-def data_of(batch_data: Any, c: Real) -> ProblemData:
-    m, g, r, a = batch_data
-    metric = Metric(
-        m.kind[c],
-        _own(m.coordinates, c)[0],
-        _own(m.matrix, c)[0],
-        m.diameter[c],
-        m.no_road[c],
-        m.symmetric[c],
-        m.end[c],
-        _own(m.to_end, c)[0],
-    )
-    graph = Graph(
-        _own(g.neighbours, c)[0],
-        _own(g.lengths, c)[0],
-        _own(g.scale, c)[0],
-        _own(g.projection, c)[0],
-    )
-    constraints = Constraints(
-        r.kind[c],
-        r.visit_all[c],
-        r.max_length[c],
-        r.infeasible_cost[c],
-        _own(r.return_lengths, c)[0],
-        r.end_stop[c],
-        _own(r.rewards, c)[0],
-        _own(r.relative_prizes, c)[0],
-        r.skipping_cost[c],
-        _own(r.loads, c)[0],
-        r.per_load[c],
-        r.capacity[c],
-        r.quota[c],
-        _own(r.variances, c)[0],
-        r.vehicles[c],
-        r.spare_capacity[c],
-        _own(r.times, c)[0],
-        _own(r.required, c)[0],
-        r.required_count[c],
-        _own(r.required_tour, c)[0],
-        _own(r.required_lengths, c)[0],
-        _own(r.seed_order, c)[0],
-    )
-    ascent = Ascent(_own(a.multiplier, c)[0], _own(a.usage, c)[0], _own(a.visits, c)[0], a.price[c])
-    return ProblemData(metric, graph, constraints, ascent)
-
-
-@portable
-def _stops_of(batch: Batch, c: Real) -> tuple[int, int]:
-    starts = batch.data.graph.scale.starts
-    return starts[c], starts[c + 1]
+def _stops_of(batch: Batch, c: Real) -> tuple[Real, Real]:
+    return batch.first_stops[c], batch.first_stops[c + 1]
 
 
 @portable

@@ -37,7 +37,8 @@ class DeviceChains:
         )
         how = TiltParams(how.group, *np.array(how[1:], np.float32))
         owners = np.arange(len(instances), dtype=np.int32).repeat(self._sizes)
-        self._batch = cuda.upload(Batch(pack(instances), policy, tilt, how, owners))
+        firsts = np.append(0, self._sizes.cumsum())
+        self._batch = cuda.upload(Batch(pack(instances), policy, tilt, how, firsts, owners))
         self._starts = np.zeros(1, np.int64)
         self.out: Any = None
         """The latest draw's `Rollouts`, on the device."""

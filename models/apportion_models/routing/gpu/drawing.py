@@ -1,8 +1,9 @@
 """Draws the rollouts of many chains at once, in slices that fit the device."""
 
+import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,6 +37,7 @@ class DrawParams:
 
 
 PARAMS = DrawParams()
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -48,6 +50,8 @@ class DrawRequest:
     """Of the best different routes."""
     features: Features | None
     """Where the encoder runs on the GPU."""
+    encode: Callable[[], Policy]
+    """On the CPU."""
     routes: dict[float, Array] = field(default_factory=dict)
     drawn: int = 0
 
@@ -142,17 +146,21 @@ class Drawer:
             chain.bias = bias
 
     def _encode(self, requests: Sequence[DrawRequest]) -> Policy:
-        weights = self._weights
-        features = [request.features for request in requests if request.features is not None]
-        if self.model is None:
-            edges, messages, _ = zip(
-                *(each.chain.prepared.encode() for each in requests), strict=True
-            )
-            return Policy(np.concatenate(edges), np.concatenate(messages), weights)
-        graph = unite(features)
-        outputs = [cuda.allocate((len(graph.stops), SLOTS * H), np.float32) for _ in range(2)]
-        self.model.run_into(outputs, **graph._asdict())
-        return Policy(outputs[0], outputs[1], weights)
+        """An encoder that fails on the GPU runs on the CPU from then on. The rollouts stay."""
+        if model := self.model:
+            graph = unite([each.features for each in requests if each.features is not None])
+            outputs = [cuda.allocate((len(graph.stops), SLOTS * H), np.float32) for _ in range(2)]
+            try:
+                with cuda.memory_errors():
+                    model.run_into(outputs, **graph._asdict())
+                return Policy(outputs[0], outputs[1], self._weights)
+            except MemoryError:
+                raise
+            except Exception as error:  # ONNX Runtime's classes have no other base.
+                _log.warning("The encoder failed on the GPU, and moves to the CPU: %r", error)
+                self.model = None
+        edges, messages, _ = zip(*(each.encode() for each in requests), strict=True)
+        return Policy(np.concatenate(edges), np.concatenate(messages), self._weights)
 
 
 def _bytes(request: DrawRequest, n: int) -> int:

@@ -4,23 +4,27 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from apportion.messages import Method
-from apportion_models.budgets import Budgets
+from apportion_models.budgets import Budgets, allowance_at
 from apportion_models.control import Control
 from apportion_models.jit import Array
 from apportion_models.problem import Outcomes
 from apportion_models.routing.evaluation import evaluate_all
 from apportion_models.routing.gpu.drawing import Drawer, DrawRequest
 from apportion_models.routing.gpu.packing import fits_float32
+from apportion_models.routing.policy.chain_batch import record
+from apportion_models.routing.policy.decoder import nearest_neighbour_policy
 from apportion_models.routing.policy.encoder import Encoder
 from apportion_models.routing.policy.features import describe
 from apportion_models.routing.policy.problem import Compiled, PolicyProblem
 from apportion_models.routing.solution import RouteSolution
 
+_NO_POLICY = nearest_neighbour_policy(0)  # A chain here only keeps what the GPU draws.
 _WIDE_SAMPLES = 2**15  # With more, a tilted chain's groups grow to fill the GPU.
 
 
@@ -54,21 +58,26 @@ class RolloutSampler:
         budgets: Budgets,
         control: Control,
     ) -> DrawPlan:
-        kind, requests = self._problem.chain(budgets.method), {}
-        for place, allowance in enumerate(replace(budgets, stop_at=math.inf).allowances()):
-            prepared, samples = data.prepared[rows[place]], allowance.samples
-            if not (samples and prepared and prepared.learned and fits_float32(prepared.data)):
+        requests: dict[int, DrawRequest] = {}
+        allowances = replace(budgets, stop_at=math.inf).allowances()
+        for place, row in enumerate(rows.tolist() if data.has_policy else ()):
+            allowance, own = allowance_at(allowances, place), data.data(row)
+            if not ((samples := allowance.samples) and fits_float32(own)):
                 continue
-            chain = kind(prepared, starts[place], allowance, control)
+            kind, start = data.chain(row, budgets.method), starts[place] or data.initial[row]
+            chain = kind(own, _NO_POLICY, kind.tilt_params, start, allowance, control)
             if budgets.method == Method.SEARCH and not budgets.probe:
                 share = budgets.weights[place] / budgets.weights.sum()
                 affordable = (
                     share * (budgets.stop_at - time.monotonic()) / budgets.seconds_per_sample[place]
                 )
                 samples = max(int(min(samples, affordable)), 1)
-            features = describe(*prepared.data) if self.encodes else None
+            features = describe(*own) if self.encodes else None
             requests[place] = DrawRequest(
-                chain, *kind.wants(chain.n, samples, budgets.probe), features
+                chain,
+                *kind.wants(chain.n, samples, budgets.probe),
+                features,
+                partial(data.policy, row, chain.n),
             )
         return DrawPlan(data, rows, starts, requests)
 
@@ -80,9 +89,9 @@ class RolloutSampler:
         drawn, starts = Outcomes.blank(plan.starts, budgets.probe), list(plan.starts)
         for place, request in plan.requests.items():
             if routes := _judged(request):
-                request.chain.record(drawn, place)
-                drawn.rollouts[place], elites = request.drawn, tuple(request.chain.elites)
-                starts[place] = replace(drawn.solutions[place], elites=elites, drawn=routes)
+                record(drawn, [place], [request.chain.outcome()])
+                drawn.rollouts[place], elites = request.drawn, request.chain.elites
+                starts[place] = drawn.solutions[place]._replace(elites=elites, drawn=routes)
         is_drawn = drawn.rollouts > 0
         left = np.where(
             is_drawn & (budgets.method != Method.SEARCH), 0, budgets.samples - drawn.rollouts
@@ -101,15 +110,15 @@ class RolloutSampler:
         return outcomes
 
 
-def _judged(request: DrawRequest) -> tuple[Array, ...]:
+def _judged(request: DrawRequest) -> list[Array]:
     """The best routes drawn, once the chain has been offered them at their costs in float64. None
     if float32 misjudged a limit."""
     if not request.drawn:
-        return ()
+        return []
     metric, _, constraints, _ = request.chain.data
     routes = evaluate_all(metric, constraints, [*request.routes.values()])
     if routes[0][1] >= constraints.infeasible_cost > min(request.routes):
-        return ()
+        return []
     for stops, cost in routes:
         request.chain.offer(stops, cost)
-    return tuple(stops for stops, _ in routes)
+    return [stops for stops, _ in routes]

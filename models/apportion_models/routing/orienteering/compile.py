@@ -11,7 +11,5 @@ from apportion_models.routing.metric import Metric
 def orienteering_constraints(instance: Orienteering, layout: Layout) -> tuple[Metric, Constraints]:
     metric, reach = measure_places(instance.places, layout, padded(instance.max_length))
     prizes = with_end(instance.prizes, layout)
-    return metric, selection_constraints(prizes)._replace(
-        max_length=length_limit(metric, instance.max_length, reach),
-        return_lengths=ways_home(metric, len(prizes)),
-    )
+    limit = length_limit(metric, instance.max_length, reach)
+    return metric, selection_constraints(prizes, limit, ways_home(metric, len(prizes)))

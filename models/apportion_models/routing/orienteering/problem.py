@@ -1,5 +1,7 @@
 """Orienteering, as the engine sees it."""
 
+import math
+
 import numpy as np
 
 from apportion.instances import Orienteering
@@ -14,17 +16,18 @@ from apportion_models.routing.orienteering.compile import orienteering_constrain
 from apportion_models.routing.orienteering.search import OrienteeringSearch
 from apportion_models.routing.orienteering.validate import validate_orienteering
 from apportion_models.routing.orienteering.verify import verify_orienteering
-from apportion_models.routing.policy.problem import CompileParams
+from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
 from apportion_models.routing.report import why_skipped
-from apportion_models.routing.verify import Answer, Routes
-from apportion_models.routing.warm_up import HALVING_KERNELS, routing_warm_ups
+from apportion_models.routing.verify import Answer, Trace
+from apportion_models.routing.warm_up import routing_warm_ups
 
 
 class OrienteeringProblem(RoutingProblem[Orienteering]):
     name, maximises, search = Orienteering.problem, True, OrienteeringSearch
-    compile_params = CompileParams(
-        for_encoder=1.05
+    chooses_stops, amounts = True, ("prizes",)
+    tiers = TierParams(
+        1.15, for_graph=0.5, descent_rounds=3
     )  # The policy gains most where stops are chosen.
     times = TimeEstimates(verify_per_entry=4e-9)
 
@@ -34,14 +37,17 @@ class OrienteeringProblem(RoutingProblem[Orienteering]):
     def constraints(self, instance: Orienteering, layout: Layout) -> tuple[Metric, Constraints]:
         return orienteering_constraints(instance, layout)
 
-    def score(self, instance: Orienteering, routes: Routes) -> Answer:
-        return verify_orienteering(instance, routes)
+    def score(self, instance: Orienteering, traced: Trace) -> Answer:
+        return verify_orienteering(instance, traced)
 
-    def skipped(self, instance: Orienteering, stops: Stops) -> tuple[Skipped, ...]:
-        return why_skipped(instance, stops, Reason.NO_ROOM, instance.max_length)
+    def skipped(self, instance: Orienteering, stops: Stops, radius: float) -> tuple[Skipped, ...]:
+        all_fit = not instance.end and 2 * radius <= instance.max_length
+        return why_skipped(
+            instance, stops, Reason.NO_ROOM, math.inf if all_fit else instance.max_length
+        )
 
     def warm_ups(self) -> list[WarmUp]:
         def example(places: Places) -> Orienteering:
             return Orienteering(places, np.ones(len(places)), 8.0)
 
-        return routing_warm_ups(example, HALVING_KERNELS)
+        return routing_warm_ups(example, self.search)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, portable, whole
+from apportion_models.arrays import Indices, Reals, Singles
+from apportion_models.jit import Real, portable, whole
 from apportion_models.routing.constraints import (
     FLEET,
     QUOTA,
@@ -32,12 +33,12 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 class RolloutMemory(NamedTuple):
     """The memory of one rollout, which can be used again for the next."""
 
-    unvisited: Array  # float32 [n], one or zero
-    order: Array  # uint32 [n], the stops visited so far, in order, and then the others
-    place: Array  # uint32 [n], each stop's index in `order`
-    candidates: Array  # uint32 [SLOTS], the stops that may come next
-    slots: Array  # uint32 [SLOTS], their places in the current stop's row of the graph, or FAR
-    lengths: Array  # real [SLOTS], the distances to them
+    unvisited: Singles  # [n], one or zero
+    order: Indices  # [n], the stops visited so far, in order, and then the others
+    place: Indices  # [n], each stop's index in `order`
+    candidates: Indices  # [SLOTS], the stops that may come next
+    slots: Indices  # [SLOTS], their places in the current stop's row of the graph, or FAR
+    lengths: Reals  # [SLOTS], the distances to them
 
 
 class RolloutState(NamedTuple):

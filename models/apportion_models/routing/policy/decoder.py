@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import Singles, SingleTable
 from apportion_models.jit import Array, Real, vectorised
 from apportion_models.routing.constraints import FLEET, SELECTION, TOUR
 from apportion_models.routing.data import ProblemData
@@ -41,17 +42,17 @@ _NEGLIGIBLE = np.float32(-16)  # A score this far below the best is never drawn.
 class Policy(NamedTuple):
     """One instance's encoding, and the decoder's weights. Flat rows make offsets constant."""
 
-    edge: Array  # float32 [n, SLOTS * H]
-    message: Array  # float32 [n, SLOTS * H]
-    weights: Array  # float32 [WEIGHT_ROWS * H]: candidate features, step features, output
+    edge: SingleTable  # [n, SLOTS * H]
+    message: SingleTable  # [n, SLOTS * H]
+    weights: Singles  # [WEIGHT_ROWS * H]: candidate features, step features, output
 
 
 class Scores(NamedTuple):
     """The decoder's memory for one step."""
 
-    live: Array  # float32 [(SLOTS + 1) * CANDIDATE_FEATURES]; the step's own features come last
-    context: Array  # float32 [H], the step's features times their weights
-    odds: Array  # float32 [SLOTS], in proportion to each candidate's probability
+    live: Singles  # [(SLOTS + 1) * CANDIDATE_FEATURES]; the step's own features come last
+    context: Singles  # [H], the step's features times their weights
+    odds: Singles  # [SLOTS], in proportion to each candidate's probability
 
 
 STEP_START = SLOTS * CANDIDATE_FEATURES

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, inner, kernel, vectorised
+from apportion_models.arrays import Integers, IntegerTable, SingleTable, SingleTables
+from apportion_models.declared import jittable
+from apportion_models.jit import Real, brief, inner, kernel, vectorised
 from apportion_models.routing.constraints import FLEET, QUOTA, SELECTION, TOUR, Constraints
+from apportion_models.routing.data_list import DataList
 from apportion_models.routing.held_karp import Ascent, value
 from apportion_models.routing.metric import ITEMS, Metric, distance
 from apportion_models.routing.neighbours import Graph, K
@@ -27,9 +30,9 @@ _ONE = np.float32(1)
 class Features(NamedTuple):
     """Edges are laid out by neighbour first, which makes the encoder's sums over K contiguous."""
 
-    stops: Array  # float32 [n, STOP_FEATURES]
-    edges: Array  # float32 [K, n, EDGE_FEATURES]
-    neighbours: Array  # int64 [K, n]
+    stops: SingleTable  # [n, STOP_FEATURES]
+    edges: SingleTables  # [K, n, EDGE_FEATURES]
+    neighbours: IntegerTable  # [K, n]
 
 
 @vectorised
@@ -222,14 +225,18 @@ def _describe_items(
                 passed += max(margins[j], 0.0)
 
 
-@kernel
-def describe(metric: Metric, graph: Graph, constraints: Constraints, ascent: Ascent) -> Features:
-    n = len(graph.scale)
-    features = Features(
+@brief
+def new_features(n: int) -> Features:
+    return Features(
         np.zeros((n, STOP_FEATURES), np.float32),
         np.zeros((K, n, EDGE_FEATURES), np.float32),
         np.empty((K, n), np.int64),
     )
+
+
+@kernel
+def describe(metric: Metric, graph: Graph, constraints: Constraints, ascent: Ascent) -> Features:
+    features = new_features(len(graph.scale))
     if metric.kind == ITEMS:
         _describe_items(graph, constraints, ascent, features)
         return features
@@ -242,6 +249,27 @@ def describe(metric: Metric, graph: Graph, constraints: Constraints, ascent: Asc
     elif constraints.kind in (SELECTION, QUOTA):
         _describe_prizes(graph, constraints, ascent.price, features)
     return features
+
+
+@kernel
+def describe_rows(held: DataList, starts: Integers, first: int, last: int) -> Features:
+    """The union of these rows' graphs, as by `unite`. Row r has the stops from `starts[r]` on."""
+    stops, edges, neighbours = united = new_features(starts[last] - starts[first])
+    for row in range(first, last):
+        own, start = describe(*held.rows[row]), starts[row] - starts[first]
+        _copy(stops[start:], own.stops)
+        for k in range(K):
+            _copy(edges[k, start:], own.edges[k])
+            for i in range(len(own.stops)):
+                neighbours[k, start + i] = own.neighbours[k, i] + start
+    return united
+
+
+@jittable
+def _copy(target: SingleTable, source: SingleTable) -> None:
+    into, values = target.reshape(-1), source.reshape(-1)
+    for place in range(len(values)):
+        into[place] = values[place]
 
 
 def unite(graphs: Sequence[Features]) -> Features:

@@ -1,47 +1,62 @@
 """What the problems that the routing policy serves have in common."""
 
 import math
+import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
+
+import numpy as np
 
 from apportion.instances import Instance
 from apportion.messages import Method
-from apportion.places import Floats
-from apportion_models.budgets import Budgets
+from apportion_models.budgets import Budgets, allowance_at
 from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
-from apportion_models.problem import GpuSampler, Outcomes, Problem
+from apportion_models.meter import SLICES
+from apportion_models.problem import GpuSampler, Outcomes, Problem, TimeLimit
 from apportion_models.routing.data import ProblemData
-from apportion_models.routing.held_karp import ROUNDS
+from apportion_models.routing.data_list import DataList, list_of, row_of
 from apportion_models.routing.policy.chain import Chain, PolicyChain, TiltedChain
-from apportion_models.routing.policy.decoder import nearest_neighbour_policy
-from apportion_models.routing.policy.encoder import DECODER, ENCODER, Encoder, load_encoder
-from apportion_models.routing.policy.features import describe
-from apportion_models.routing.solution import Prepared, RouteSolution
+from apportion_models.routing.policy.chain_batch import ChainBatch, Encodings, policy_of, record
+from apportion_models.routing.policy.decoder import Policy
+from apportion_models.routing.policy.encoder import (
+    DECODER,
+    ENCODER,
+    Encoder,
+    load_encoder,
+    unlearned_encodings,
+)
+from apportion_models.routing.policy.tiers import WHOLE, Tier, TierParams, tier_for
+from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
 
 
 @dataclass(frozen=True)
-class CompileParams:
-    """How thoroughly an instance is compiled under a time limit. Each is a multiple of the time
-    that compiling is estimated to take. With less, that time is worth more to the search."""
-
-    for_encoder: float = 2.5
-    """From this much on, the encoder runs."""
-    for_graph: float = 0.45
-    """From this much on there is a graph, on which a nearest-neighbour rule stands in for the
-    policy. With less, the instance gets only a constructed solution."""
-    ascent_rounds: int = 6
-    """Of the Held-Karp ascent on that graph, for each further multiple."""
-    least_search_seconds: float = 3e-4
-
-
-class Compiled[I](NamedTuple):
+class Compiled[I]:
     instances: Sequence[I]
-    prepared: list[Prepared | None]
-    """None where there was no time."""
+    held: DataList | None
+    """None if there was no time for graphs."""
+    encode: Callable[[], Encodings]
+    """It runs the encoder on the CPU at most once; where a GPU samples, perhaps never."""
+    initial: Sequence[RouteSolution]
+    """Each one's first chain starts with it."""
+    searches: Sequence[type[Chain]]
+    has_policy: bool
+
+    def data(self, row: int) -> ProblemData:
+        assert self.held is not None
+        return row_of(self.held, row)
+
+    def policy(self, row: int, n: int) -> Policy:
+        return policy_of(self.encode(), row, n)
+
+    def chain(self, row: int, method: Method) -> type[Chain]:
+        return SAMPLERS.get(method) or self.searches[row]
+
+
+SAMPLERS: Mapping[Method, type[Chain]] = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}
 
 
 class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
@@ -49,52 +64,76 @@ class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
     policy_files = (ENCODER, DECODER)
     search: ClassVar[type[Chain]]
     """For `Method.SEARCH`."""
-    compile_params: ClassVar[CompileParams] = CompileParams()
+    tiers: ClassVar[TierParams] = TierParams()
 
     @abstractmethod
-    def problem_data(self, instance: I, ascent_rounds: int = ROUNDS) -> ProblemData: ...
+    def problem_data(self, instance: I) -> ProblemData: ...
 
     @abstractmethod
-    def first_solution(
-        self, instance: I, data: ProblemData, has_policy: bool
-    ) -> RouteSolution | None:
-        """One that the first chain starts with."""
+    def construct(self, instances: Sequence[I], descent_rounds: int = 0) -> list[RouteSolution]: ...
+
+    def list_data(self, instances: Sequence[I], tier: Tier) -> tuple[DataList, list[ProblemData]]:
+        """With their graphs. The list in Python may lack these."""
+        rows = [*map(self.problem_data, instances)]
+        return list_of(rows), rows
+
+    def first_solutions(
+        self, instances: Sequence[I], held: DataList, tier: Tier
+    ) -> list[RouteSolution]:
+        return [NO_SOLUTION] * len(instances)
+
+    def search_for(self, data: ProblemData) -> type[Chain]:
+        return self.search
 
     def load_policy(self, files: Mapping[str, bytes]) -> Encoder:
         return load_encoder(files)
 
     def chain(self, method: Method) -> type[Chain]:
-        return {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}.get(method, self.search)
+        return SAMPLERS.get(method, self.search)
 
     def compile(
         self,
         instances: Sequence[I],
         policy: Encoder,
-        seconds: Floats | None = None,
+        limit: TimeLimit | None = None,
         encodes: bool = True,
     ) -> Compiled[I]:
-        usual = self.estimate(instances, Method.SEARCH).to_compile.tolist()
-        times = [math.inf] * len(instances) if seconds is None else seconds.tolist()
-        prepared = [*map(partial(self._prepare, policy), instances, times, usual, strict=True)]
-        for each in prepared if encodes else ():  # Now, so that it does not count against a search.
-            if each:
-                each.encode()
-        return Compiled(instances, prepared)
+        if limit is None:
+            return self.compile_at(instances, policy, WHOLE, encodes)
+        started, estimates = time.monotonic(), self.estimate(instances, Method.SEARCH)
+        usual, largest = float(estimates.to_compile.sum()), int(estimates.sizes.max())
+        tier = tier_for(self.tiers, limit.seconds / (limit.pace.factor * usual), largest)
+        stop_at = started + self.tiers.most_for_encoder * limit.seconds
+        compiled = self.compile_at(instances, policy, tier, encodes, stop_at)
+        if encodes:
+            limit.pace.observe(time.monotonic() - started, tier.share * usual)
+        return compiled
 
-    def _prepare(
-        self, encoder: Encoder, instance: I, seconds: float, usual: float
-    ) -> Prepared | None:
-        params, plenty = self.compile_params, seconds / usual
-        if has_policy := plenty >= params.for_encoder:
-            data = self.problem_data(instance)
-            encode = cache(lambda: encoder.encode(describe(*data)))
-        elif seconds - params.least_search_seconds >= params.for_graph * usual:
-            rounds = 1 + round(params.ascent_rounds * (plenty - params.for_graph))
-            data = self.problem_data(instance, rounds)
-            encode = cache(partial(nearest_neighbour_policy, len(data.graph.scale)))
-        else:
-            return None
-        return Prepared(data, encode, self.first_solution(instance, data, has_policy), has_policy)
+    def compile_at(
+        self,
+        instances: Sequence[I],
+        encoder: Encoder,
+        tier: Tier,
+        encodes: bool,
+        stop_at: float = math.inf,
+    ) -> Compiled[I]:
+        if not tier.ascent_rounds:
+            unused = partial(unlearned_encodings, [0])
+            return Compiled(
+                instances, None, unused, self.construct(instances, tier.descent_rounds), (), False
+            )
+        held, rows = self.list_data(instances, tier)
+        sizes = [len(data.constraints.rewards) for data in rows]
+        encode = cache(
+            partial(encoder.encode_all, held, sizes, stop_at if encodes else math.inf)
+            if tier.has_policy
+            else partial(unlearned_encodings, sizes)
+        )
+        if encodes:  # Now, so that it does not count against a search.
+            encode()
+        initial = self.first_solutions(instances, held, tier)
+        searches = [*map(self.search_for, rows)]
+        return Compiled(instances, held, encode, initial, searches, tier.has_policy)
 
     def improve(
         self,
@@ -104,18 +143,62 @@ class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
         budgets: Budgets,
         control: Control = UNATTENDED,
     ) -> Outcomes:
-        outcomes, chain = Outcomes.blank(starts, budgets.probe), self.chain(budgets.method)
-        for place, (row, allowance) in enumerate(zip(rows, budgets.allowances(), strict=True)):
-            if (prepared := data.prepared[row]) and allowance.samples:
-                chain(prepared, starts[place], allowance, control).run(outcomes, place)
-            elif starts[place] is None:
-                (outcomes.solutions[place],) = self.construct([data.instances[row]])
+        begun = [
+            start or data.initial[row] for start, row in zip(starts, rows.tolist(), strict=True)
+        ]
+        outcomes = Outcomes.blank(begun, budgets.probe)
+        if data.held is not None:
+            allowances = budgets.allowances()
+            for kind, places, in_kernel in _calls(data, rows, budgets):
+                control.pause()
+                if control.is_stopped:
+                    allowances = allowances._replace(deadline=0.0)
+                if in_kernel and kind.run_all:
+                    packed = pack_solutions([begun[place] for place in places])
+                    block = data.encode(), kind.tilt_params
+                    batch = ChainBatch(*block, rows, allowances, np.array(places), packed)
+                    record(outcomes, places, kind.run_all(data.held, batch))
+                    continue
+                (place,) = places
+                own = data.data(rows[place])
+                policy = data.policy(rows[place], len(own.graph.scale))
+                allowance = allowance_at(allowances, place)
+                chain = kind(own, policy, kind.tilt_params, begun[place], allowance, control)
+                record(outcomes, places, [chain.run()])
+        if idle := [place for place, each in enumerate(outcomes.solutions) if each is NO_SOLUTION]:
+            constructed = self.construct([data.instances[rows[place]] for place in idle])
+            for place, solution in zip(idle, constructed, strict=True):
+                outcomes.solutions[place] = solution
         return outcomes
 
     def merge(self, solutions: Sequence[RouteSolution]) -> RouteSolution:
-        return replace(super().merge(solutions), elites=tuple(each.stops for each in solutions))
+        return super().merge(solutions)._replace(elites=[each.stops for each in solutions])
 
     def gpu_sampler(self, policy: Encoder) -> GpuSampler[Compiled[I], Any]:
         from apportion_models.routing.gpu.sampler import RolloutSampler
 
         return RolloutSampler(self, policy)
+
+
+def _calls(
+    data: Compiled[Any], rows: Array, budgets: Budgets
+) -> Iterator[tuple[type[Chain], list[int], bool]]:
+    """The places with samples, in order, and whether they run in a kernel. Those that do go
+    together, as many as fit in one slice."""
+    places: list[int] = []
+    last, spent = Chain, 0.0
+    columns = rows.tolist(), budgets.samples.tolist(), budgets.seconds().tolist()
+    for place, (row, samples, seconds) in enumerate(zip(*columns, strict=True)):
+        if not samples:
+            continue
+        kind = data.chain(row, budgets.method)
+        if places and (kind is not last or spent + seconds > SLICES.seconds):
+            yield last, places, True
+            places, spent = [], 0.0
+        if seconds > SLICES.seconds or not kind.run_all:
+            yield kind, [place], False
+        else:
+            places.append(place)
+            last, spent = kind, spent + seconds
+    if places:
+        yield last, places, True

@@ -5,6 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import (
+    ByteTable,
+    IndexTable,
+    Integers,
+    Key,
+    Reals,
+    Singles,
+    SingleTable,
+)
 from apportion_models.jit import Array, Real, inner, kernel, portable
 from apportion_models.routing.constraints import FLEET, QUOTA, TOUR, Constraints
 from apportion_models.routing.data import ProblemData
@@ -29,12 +38,12 @@ _NEAR_UNDERFLOW = np.float32(1e-20)
 class Rollouts(NamedTuple):
     """m rollouts. A solution is the first `sizes[r]` stops of row r, and the way back."""
 
-    stops: Array  # uint32 [m, most steps]
-    exits: Array  # uint8 [m, n], the graph slot by which each stop was left, or NOT_LEFT
-    steps: Array  # int64 [m], the stops drawn; more than the size if the end was cut off
-    sizes: Array  # int64 [m]
-    costs: Array  # real [m]
-    log_probabilities: Array  # float32 [m], under the policy without its tilt, given the start
+    stops: IndexTable  # [m, most steps]
+    exits: ByteTable  # [m, n], the graph slot by which each stop was left, or NOT_LEFT
+    steps: Integers  # [m], the stops drawn; more than the size if the end was cut off
+    sizes: Integers  # [m]
+    costs: Reals  # [m]
+    log_probabilities: Singles  # [m], under the policy without its tilt, given the start
 
 
 @portable
@@ -139,7 +148,7 @@ def sample_into(
 
 
 @kernel
-def sample(data: ProblemData, policy: Policy, tilt: Array, key: Real, count: int) -> Rollouts:
+def sample(data: ProblemData, policy: Policy, tilt: SingleTable, key: Key, count: int) -> Rollouts:
     out = new_rollouts(count, data.constraints)
     sample_into(data, policy, tilt, key, out, 0, count)
     return out

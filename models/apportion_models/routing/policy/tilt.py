@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import IndexTable, Indices, Key, Reals, SingleTable
 from apportion_models.jit import Array, Real, kernel, portable
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.neighbours import K
@@ -35,10 +36,10 @@ UNTILTED = TiltParams(0, 0.0, 0.0, 0.0, 1.0)
 class Tilt(NamedTuple):
     """One chain's tilt."""
 
-    bias: Array  # float32 [n, SLOTS], added to the policy's scores
-    odds: Array  # float32 [n, SLOTS], its exponential
-    guide: Array  # uint32 [n, 2], each stop's neighbours on the guiding route, or n
-    record: Array  # real [1], the cost below which a rollout becomes the guide
+    bias: SingleTable  # [n, SLOTS], added to the policy's scores
+    odds: SingleTable  # [n, SLOTS], its exponential
+    guide: IndexTable  # [n, 2], each stop's neighbours on the guiding route, or n
+    record: Reals  # [1], the cost below which a rollout becomes the guide
 
 
 @portable
@@ -128,7 +129,7 @@ def group_bounds(count: int, groups: int, index: int) -> tuple[int, int]:
 
 
 @kernel
-def new_tilt(bias: Array, guide: Array, cost: float) -> Tilt:
+def new_tilt(bias: SingleTable, guide: Indices, cost: float) -> Tilt:
     """It changes `bias` in place. `guide` may be empty."""
     n = len(bias)
     tilt = Tilt(bias, np.ones(bias.shape, np.float32), np.empty((n, 2), np.uint32), np.empty(1))
@@ -141,10 +142,10 @@ def sample_tilted(
     data: ProblemData,
     policy: Policy,
     how: TiltParams,
-    bias: Array,
-    key: Real,
+    bias: SingleTable,
+    key: Key,
     count: int,
-    guide: Array,
+    guide: Indices,
     cost: float,
 ) -> Rollouts:
     """Draw `count` rollouts on the CPU, and update `bias`."""

@@ -9,13 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array
+from apportion_models.arrays import Indices
+from apportion_models.declared import jittable
+from apportion_models.jit import kernel
+from apportion_models.routing.constraints import Constraints, with_quota
 from apportion_models.routing.construction import construct
-from apportion_models.routing.evaluation import evaluate_all
+from apportion_models.routing.data import ProblemData
+from apportion_models.routing.data_list import DataList
+from apportion_models.routing.evaluation import evaluate
+from apportion_models.routing.policy.chain_batch import ChainBatch, ChainOutcome, chain_arguments
 from apportion_models.routing.prize_collecting.search import PrizeCollectingSearch
 from apportion_models.routing.search.base import Search
 from apportion_models.routing.search.successive_halving import SuccessiveHalving
-from apportion_models.routing.solution import Prepared, RouteSolution
+from apportion_models.routing.solution import RouteSolution, no_routes
+from apportion_models.routing.vectors import ascending, copy_into, least, total
 
 
 class StochasticParams(NamedTuple):
@@ -30,49 +37,69 @@ class StochasticParams(NamedTuple):
 PARAMS = StochasticParams()
 
 
+@jittable
+def _rollouts(samples: int) -> int:
+    return min(math.ceil(PARAMS.rollout_share * samples), PARAMS.rollouts)
+
+
 class StochasticSearch(Search):
     tilt_params = SuccessiveHalving.tilt_params
 
+    @staticmethod
+    @kernel
+    def run_all(held: DataList, batch: ChainBatch) -> list[ChainOutcome]:
+        indices = range(len(batch.places))
+        return [StochasticSearch(*chain_arguments(held, batch, index)).run() for index in indices]
+
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
-        count = min(math.ceil(PARAMS.rollout_share * samples), PARAMS.rollouts)
-        return count, count
+        return _rollouts(samples), _rollouts(samples)
 
     def spend(self) -> None:
-        starts = self._starts()
-        plans = [
-            self._search(starts, hedge, 1 / (len(PARAMS.hedges) - index))
-            for index, hedge in enumerate(PARAMS.hedges)
-        ]
+        count, until = _rollouts(self.meter.samples_left), self.meter.after(PARAMS.rollout_share)
+        starts, plans = self.elites + self.draw_starts(count, until), no_routes()
+        for hedge in PARAMS.hedges:
+            plans.append(self._search(starts, hedge, 1 / (len(PARAMS.hedges) - len(plans))))
         self.leave(plans, starts[: PARAMS.rollouts])
 
-    def _starts(self) -> list[Array]:
-        count, _ = self.wants(self.n, self.meter.samples_left, False)
-        return self.elites + self.draw_starts(count, self.meter.after(PARAMS.rollout_share))
-
-    def _search(self, starts: list[Array], hedge: float, share: float) -> Array:
+    def _search(self, starts: list[Indices], hedge: float, share: float) -> Indices:
         """Returns the plan that it found."""
-        metric, constraints = self.data.metric, self.data.constraints
-        allowance = self.meter.part(share, int(self.new_key()))
+        allowance = self.meter.part(share, self.new_key())
         if not allowance.samples or not self.has_time():
             return self.best
-        wanted = max(constraints.quota - constraints.loads[0], 0.0)
-        deviation = math.sqrt(constraints.variances[1:].mean() * wanted * constraints.per_load)
-        quota = min(
-            constraints.quota + hedge * deviation, float(constraints.loads.sum()) * (1 - 1e-12)
-        )
-        certain = constraints._replace(quota=quota, variances=constraints.variances[:0])
-        cut = sorted(evaluate_all(metric, certain, starts), key=lambda x: x[1])
-        start = RouteSolution(*cut[0], drawn=tuple(stops for stops, _ in cut))
-        prepared = Prepared(self.data._replace(constraints=certain), self.prepared.encode)
-        search = PrizeCollectingSearch(prepared, start, allowance, self.control)
+        metric, graph, constraints, ascent = self.data
+        certain = self._certain(hedge)
+        data, start = ProblemData(metric, graph, certain, ascent), self._cut(starts, certain)
+        search = PrizeCollectingSearch(data, self.policy, self.how, start, allowance, self.control)
         search.spend()
         self.meter.charge(search.meter.moves, search.meter.rollouts)
-        routes = [search.best, np.append(search.best[:1], search.best[:0:-1])]
-        plans = (
-            construct(metric, constraints, route, self.n)
-            for route in routes[: 1 + metric.symmetric]
-        )
-        stops, cost = min(plans, key=lambda plan: plan[1])
+        route = search.best.copy()
+        stops, cost = construct(metric, constraints, route, self.n)
+        if metric.symmetric:
+            copy_into(route[1:], search.best[:0:-1].copy())
+            reversed_stops, reversed_cost = construct(metric, constraints, route, self.n)
+            if reversed_cost < cost:
+                stops, cost = reversed_stops, reversed_cost
         self.offer(stops, cost)
         return stops
+
+    def _certain(self, hedge: float) -> Constraints:
+        """With no variances, and a quota that is higher by so many standard deviations."""
+        constraints = self.constraints
+        variances, wanted = (
+            constraints.variances,
+            max(constraints.quota - constraints.loads[0], 0.0),
+        )
+        variance = total(variances[1:]) / (self.n - 1) * wanted * constraints.per_load
+        most = total(constraints.loads) * (1 - 1e-12)
+        quota = min(constraints.quota + hedge * math.sqrt(variance), most)
+        return with_quota(constraints, float(quota), variances[:0])
+
+    def _cut(self, starts: list[Indices], certain: Constraints) -> RouteSolution:
+        """The best of the plans as routes, with all of them as its rollouts."""
+        routes, costs = no_routes(), np.empty(len(starts))
+        for place in range(len(starts)):
+            stops, costs[place] = evaluate(self.metric, certain, starts[place])
+            routes.append(stops)
+        drawn, cost = [routes[place] for place in ascending(costs)], costs[least(costs)]
+        return RouteSolution(drawn[0], float(cost), True, self.bias[:0], no_routes(), drawn)

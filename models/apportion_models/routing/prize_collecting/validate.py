@@ -8,32 +8,26 @@ from apportion_models.routing.infeasible import require_stops_reached
 from apportion_models.routing.layout import lay_out
 from apportion_models.routing.legs import Stops
 from apportion_models.routing.reach import ruled_out
-from apportion_models.routing.validate import require_amounts, require_stops
+from apportion_models.routing.validate import require_stops
 from apportion_models.validation import infeasible, invalid, require_number
 from apportion_models.verification import falls_short, number
 
 
 def validate_prize_collecting(instance: PrizeCollecting) -> None:
-    _validate_amounts(instance)
+    require_number("min_prize", instance.min_prize)
     require_stops_reached(instance, None)
     _require_quota(instance, instance.prizes[[*{0, instance.end}]], _stops_in_reach(instance))
 
 
 def validate_stochastic(instance: StochasticPrizeCollecting) -> None:
-    _validate_amounts(instance)
+    require_number("min_prize", instance.min_prize)
     _validate_journey(instance)
     require_stops_reached(instance, None)
     if not instance.prize_deviations[stops := _stops_in_reach(instance)].any():
         _require_quota(instance, np.array([instance.collected_prize]), stops)
 
 
-def _validate_amounts(instance: PrizeCollecting) -> None:
-    require_amounts(instance, "prizes", "penalties")
-    require_number("min_prize", instance.min_prize)
-
-
 def _validate_journey(instance: StochasticPrizeCollecting) -> None:
-    require_amounts(instance, "prize_deviations")
     require_number("collected_prize", instance.collected_prize)
     require_stops("visited_stops", instance.visited_stops, len(instance.places))
     seen = {0, instance.end}

@@ -7,7 +7,13 @@ from scipy import special
 from apportion.instances import PrizeCollecting, StochasticPrizeCollecting
 from apportion.messages import Route
 from apportion_models.routing.legs import leg_lengths
-from apportion_models.routing.verify import Answer, Routes, prizes_on, trace_one
+from apportion_models.routing.verify import (
+    Answer,
+    Trace,
+    only_route,
+    prizes_on,
+    total_length,
+)
 from apportion_models.verification import (
     RELATIVE_TOLERANCE,
     BrokenConstraintError,
@@ -18,19 +24,19 @@ from apportion_models.verification import (
 _SURE = 3  # Standard deviations by which a plan's expected prize exceeds the quota.
 
 
-def verify_prize_collecting(instance: PrizeCollecting, routes: Routes) -> Answer:
-    route, _, unvisited = trace_one(instance, routes)
-    prizes, quota = prizes_on(route, instance.prizes), instance.min_prize
+def verify_prize_collecting(instance: PrizeCollecting, traced: Trace) -> Answer:
+    route, unvisited = only_route(traced), traced.unvisited
+    prizes, quota = prizes_on(traced, instance.prizes), instance.min_prize
     if falls_short(prize := float(prizes.sum()), quota, prizes):
         cause = f"the prize is {number(prize)}, short of min_prize {number(quota)}"
         raise BrokenConstraintError(cause)
     return Answer(route.length + float(instance.penalties[unvisited].sum()), (route,), unvisited)
 
 
-def verify_plan(instance: StochasticPrizeCollecting, routes: Routes) -> Answer:
+def verify_plan(instance: StochasticPrizeCollecting, traced: Trace) -> Answer:
     """The one route is the whole plan. Index k stands for leaving it after k of its stops."""
-    whole_plan, legs, unvisited = trace_one(instance, routes)
-    stops = np.array(whole_plan.stops)
+    ((stops, legs),), unvisited = traced
+    total_length(legs)
     plan = stops[: len(stops) - (not instance.open)]
     prizes = np.append(instance.collected_prize, instance.prizes[plan[1:]])
     quota = instance.min_prize

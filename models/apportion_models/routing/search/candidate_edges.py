@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, kernel, portable
+from apportion_models.arrays import IndexTable, Indices, Reals, RealTable
+from apportion_models.jit import Real, kernel, portable
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.metric import Metric, distance
 from apportion_models.routing.neighbours import Graph, K, W, insert_sorted
@@ -18,9 +19,9 @@ class CandidateEdges(NamedTuple):
     """An edge's weight is its length plus its ends' multipliers. Every tour pays the same
     multipliers, and with them, a partial move's gain says much more of how it will end."""
 
-    stops: Array  # uint32 [n, K + 1], by ascending weight
-    weights: Array  # real [n, K + 1]; infinite after the last
-    multiplier: Array  # real [n]
+    stops: IndexTable  # [n, K + 1], by ascending weight
+    weights: RealTable  # [n, K + 1]; infinite after the last
+    multiplier: Reals  # [n]
     least_gain: Real  # Anything less may be a rounding error.
 
 
@@ -57,7 +58,7 @@ def candidate_edges(data: ProblemData) -> CandidateEdges:
 
 
 @kernel
-def candidate_edges_among(graph: Graph, stops: Array) -> CandidateEdges:
+def candidate_edges_among(graph: Graph, stops: Indices) -> CandidateEdges:
     """For a route that leaves stops out: each of its stops' first neighbours on it."""
     n, longest = len(graph.scale), 0.0
     listed, weights = np.zeros((n, K + 1), np.uint32), np.full((n, K + 1), np.inf)

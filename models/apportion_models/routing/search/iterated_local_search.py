@@ -3,7 +3,8 @@ Felten, 1991)."""
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, brief, inner, kernel, portable, whole
+from apportion_models.arrays import IndexTable, Key
+from apportion_models.jit import Real, brief, inner, kernel, portable, whole
 from apportion_models.routing.evaluation import route_length
 from apportion_models.routing.metric import Metric, distance
 from apportion_models.routing.search.candidate_edges import CandidateEdges, weight
@@ -107,8 +108,8 @@ def improve_tour(
     metric: Metric,
     candidates: CandidateEdges,
     tour: Tour,
-    kicks: bool | np.bool_,
-    key: Real,
+    kicks: bool,
+    key: Key,
     moves: int,
 ) -> float:
     """For about `moves` moves, descend. At the local optimum stop, or with `kicks` kick, descend
@@ -135,7 +136,7 @@ def improve_tour(
 def descend_rows(
     metric: Metric,
     candidates: CandidateEdges,
-    tours: Array,
+    tours: IndexTable,
     first: int,
     moves: int,
     most_moves: int,
@@ -147,7 +148,7 @@ def descend_rows(
     row, made = first, 0
     while row < len(tours) and made < moves:
         tour = new_tour(tours[row], tours[row - 1, : tours.shape[1] if row else 0], tours.shape[1])
-        improve_tour(metric, candidates, tour, np.bool_(False), np.uint64(0), most_moves - made)
+        improve_tour(metric, candidates, tour, False, np.uint64(0), most_moves - made)
         for place in range(len(tour.order)):
             tours[row, place] = tour.order[place]
         row, made = row + 1, made + tour.counts[MOVES] + 1
@@ -155,7 +156,7 @@ def descend_rows(
 
 
 @brief
-def shortest_row(metric: Metric, tours: Array) -> int:
+def shortest_row(metric: Metric, tours: IndexTable) -> int:
     best, least = 0, np.inf
     for row in range(len(tours)):
         length = route_length(metric, tours[row])

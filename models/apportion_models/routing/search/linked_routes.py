@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import Flags, IndexTable, Indices, Reals, RealTable
 from apportion_models.jit import Array, Real, brief, kernel, portable
 from apportion_models.routing.constraints import FLEET, Constraints
 from apportion_models.routing.metric import Metric, distance
@@ -29,16 +30,16 @@ _ZERO = np.float32(0)
 class LinkedRoutes(NamedTuple):
     """Over m nodes and v vehicles. A single route has no vehicles."""
 
-    after: Array  # uint32 [m]
-    before: Array  # uint32 [m]
-    leg: Array  # real [m], from each visited node to the next
-    visited: Array  # bool [m]
-    totals: Array  # real [5]
-    vehicle: Array  # uint32 [m]
-    vehicle_totals: Array  # real [v, 4]
-    schedule: Array  # real [m, 4]; empty without time windows
-    log: Array  # uint32 [MOST_EDITS, 2], the stop inserted or removed, and the node before it
-    logged: Array  # real [MOST_EDITS, 6], their legs and their vehicle's totals before the edit
+    after: Indices  # [m]
+    before: Indices  # [m]
+    leg: Reals  # [m], from each visited node to the next
+    visited: Flags  # [m]
+    totals: Reals  # [5]
+    vehicle: Indices  # [m]
+    vehicle_totals: RealTable  # [v, 4]
+    schedule: RealTable  # [m, 4]; empty without time windows
+    log: IndexTable  # [MOST_EDITS, 2], the stop inserted or removed, and the node before it
+    logged: RealTable  # [MOST_EDITS, 6], their legs and their vehicle's totals before the edit
 
 
 class Penalties(NamedTuple):
@@ -95,7 +96,7 @@ def _link(route: LinkedRoutes, tail: Real, head: Real, leg: Real) -> None:
 
 @kernel
 def link_routes(
-    metric: Metric, constraints: Constraints, stops: Array, vehicles: int
+    metric: Metric, constraints: Constraints, stops: Indices, vehicles: int
 ) -> LinkedRoutes:
     """`stops` hold at most `vehicles` routes. The totals are left to `recompute_totals`."""
     n = len(constraints.rewards)
@@ -128,7 +129,7 @@ def link_routes(
 
 
 @brief
-def list_stops(after: Array, n: int) -> Array:
+def list_stops(after: Indices, n: int) -> Indices:
     """The stops of each ring that is in use, from the depot on."""
     stops, size = np.zeros(len(after), np.uint32), 0
     for depot in range(n, len(after)) if len(after) > n else range(1):

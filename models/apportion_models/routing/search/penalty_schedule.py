@@ -3,9 +3,10 @@ of a rate, the worth of a unit of that limit, which is adjusted to keep the popu
 limit."""
 
 import math
-from functools import cached_property
+from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
+from apportion_models.declared import jittable
 from apportion_models.routing.search.successive_halving import SuccessiveHalving
 
 
@@ -24,6 +25,7 @@ class RateParams(NamedTuple):
 
 RATES = RateParams()
 LEAST_AMOUNT = 1e-100  # Stands in for a prize or a limit of zero.
+_LEAST_RATE, _MOST_RATE = LEAST_AMOUNT**2, LEAST_AMOUNT**-2
 
 
 class PenaltySchedule(NamedTuple):
@@ -34,16 +36,16 @@ class PenaltySchedule(NamedTuple):
     first_breach: float
     last_breach: float
 
-    def breach(self, cooled: float) -> float:
-        return self.first_breach + cooled * (self.last_breach - self.first_breach)
 
-    def toward(self, other: PenaltySchedule, share: float) -> PenaltySchedule:
-        return PenaltySchedule(*(a * (b / a) ** share for a, b in zip(self, other, strict=True)))
+@jittable
+def _between(a: float, b: float, share: float) -> float:
+    return float(a * (b / a) ** share)
 
 
+@jittable
 def adjusted_rate(rate: float, stops_past: float) -> float:
-    change = RATES.largest_step * min(max(stops_past / RATES.band, -1), 1)
-    return min(max(rate * math.exp(change), LEAST_AMOUNT**2), LEAST_AMOUNT**-2)
+    change = RATES.largest_step * min(max(stops_past / RATES.band, -1.0), 1.0)
+    return min(max(rate * math.exp(change), _LEAST_RATE), _MOST_RATE)
 
 
 class PenalisedSearch(SuccessiveHalving):
@@ -55,6 +57,23 @@ class PenalisedSearch(SuccessiveHalving):
     halfway: ClassVar[float]
     """The stops of a route whose schedule is midway between the two."""
 
-    @cached_property
-    def schedule(self) -> PenaltySchedule:
-        return self.soft.toward(self.hard, 1 / (1 + (len(self.best) / self.halfway) ** 3))
+    schedule: PenaltySchedule
+    rate: float
+    """The worth of a unit of the limit."""
+
+    def begin(self) -> None:
+        soft, hard = self.soft, self.hard
+        share = 1 / (1 + (len(self.best) / self.halfway) ** 3.0)
+        self.schedule = PenaltySchedule(
+            _between(soft.within, hard.within, share),
+            _between(soft.first_breach, hard.first_breach, share),
+            _between(soft.last_breach, hard.last_breach, share),
+        )
+        self.rate = self.first_rate()
+
+    @abstractmethod
+    def first_rate(self) -> float: ...
+
+    def breach(self, cooled: float) -> float:
+        _, first, last = self.schedule
+        return first + cooled * (last - first)

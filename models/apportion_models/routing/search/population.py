@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, kernel, whole
+from apportion_models.arrays import Flags, Indices, Integers, Key
+from apportion_models.jit import brief, kernel, whole
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.evaluation import evaluate
 from apportion_models.routing.search.candidate_edges import candidate_edges_among
@@ -35,9 +36,9 @@ def anneal_rows(
     ruin_params: RuinParams,
     cooling: Cooling,
     paths: Paths,
-    rows: Array,
+    rows: Integers,
     cost: float,
-) -> tuple[Array, float, float, float]:
+) -> tuple[Indices, float, float, float]:
     """Anneal each row in place. Returns the best feasible route below `cost`, or no stops, and
     its cost. Also the sums of the rows' lengths and loads."""
     metric, constraints, n = data.metric, data.constraints, len(data.constraints.rewards)
@@ -57,7 +58,7 @@ def anneal_rows(
 
 @kernel
 def shorten_row(
-    data: ProblemData, paths: Paths, row: int, kicks: bool, key: Real, moves: int
+    data: ProblemData, paths: Paths, row: int, kicks: bool, key: Key, moves: int
 ) -> int:
     """Reorder a route's stops as a tour, which undoes crossings that insertions cannot. Returns
     the moves made, in the tour search's units."""
@@ -72,7 +73,19 @@ def shorten_row(
 
 @kernel
 def splice_rows(
-    data: ProblemData, penalties: Penalties, paths: Paths, rows: Array, donors: Array
+    data: ProblemData, penalties: Penalties, paths: Paths, rows: Integers, donors: Integers
 ) -> None:
     for row in rows:
         splice(data.metric, data.constraints, penalties, paths, row, donors, whole(_SPLICES))
+
+
+@brief
+def with_required(required: Flags, stops: Indices) -> Indices:
+    """The route, and then the required stops that it lacks."""
+    lacking, longer, size = required.copy(), np.empty(len(required), np.uint32), len(stops)
+    for place in range(size):
+        longer[place], lacking[stops[place]] = stops[place], False
+    for stop in range(len(lacking)):
+        if lacking[stop]:
+            longer[size], size = stop, size + 1
+    return longer[:size]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import Indices, Key, Reals
 from apportion_models.jit import Array, Real, kernel, portable, whole
 from apportion_models.routing.constraints import FLEET, SELECTION, Constraints
 from apportion_models.routing.data import ProblemData
@@ -56,17 +57,17 @@ class RuinParams(NamedTuple):
 class Annealer(NamedTuple):
     """One annealer's memory, apart from its route."""
 
-    waiting: Array  # uint32 [MOST_EDITS], the stops that this move may insert
-    ranks: Array  # real [MOST_EDITS], by which they are sorted
-    gaps: Array  # uint32 [MOST_STRINGS + 1], the node before each string, and an unused vehicle's
-    best_after: Array  # uint32 [m], the rings of the best feasible solution so far
-    record: Array  # real [2], its cost without the skipping cost, and its length
+    waiting: Indices  # [MOST_EDITS], the stops that this move may insert
+    ranks: Reals  # [MOST_EDITS], by which they are sorted
+    gaps: Indices  # [MOST_STRINGS + 1], the node before each string, and an unused vehicle's
+    best_after: Indices  # [m], the rings of the best feasible solution so far
+    record: Reals  # [2], its cost without the skipping cost, and its length
 
 
 class Cooling(NamedTuple):
     """A slice of a schedule."""
 
-    key: Real
+    key: Key
     moves: int
     temperature: Real
     factor: Real  # From one move's temperature to the next.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import IndexTable, Indices, Integers, RealTables
 from apportion_models.jit import Array, Real, brief, kernel, portable, whole
 from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.metric import Metric, distance
@@ -18,9 +19,9 @@ _MOST_REPLACED = 0.5  # Of a route. With more, every route soon becomes a copy o
 class Paths(NamedTuple):
     """Routes from the depot back to it, with their running totals."""
 
-    stops: Array  # uint32 [p, n + 1]
-    ends: Array  # int64 [p], the index of the depot at the end
-    totals: Array  # [p, n + 1, 4], on arrival at each stop; the depot counts at the end
+    stops: IndexTable  # [p, n + 1]
+    ends: Integers  # [p], the index of the depot at the end
+    totals: RealTables  # [p, n + 1, 4], on arrival at each stop; the depot counts at the end
 
 
 @brief
@@ -30,7 +31,7 @@ def new_paths(count: int, n: int) -> Paths:
 
 
 @brief
-def store(metric: Metric, constraints: Constraints, paths: Paths, row: int, stops: Array) -> None:
+def store(metric: Metric, constraints: Constraints, paths: Paths, row: int, stops: Indices) -> None:
     path, totals, end = paths.stops[row], paths.totals[row], len(stops)
     totals[0, :] = 0.0
     for index in range(1, end + 1):
@@ -55,7 +56,9 @@ def row_energy(constraints: Constraints, penalties: Penalties, paths: Paths, row
 
 
 @brief
-def ranked(constraints: Constraints, penalties: Penalties, paths: Paths, rows: Array) -> Array:
+def ranked(
+    constraints: Constraints, penalties: Penalties, paths: Paths, rows: Integers
+) -> Integers:
     """The rows, least energy first."""
     order, energies = np.empty_like(rows), np.empty(len(rows))
     for index, row in enumerate(rows):
@@ -120,7 +123,7 @@ def splice(
     penalties: Penalties,
     paths: Paths,
     row: int,
-    donors: Array,
+    donors: Integers,
     most: int,
 ) -> None:
     """Make the best splice into a route, up to `most` times or until none gains."""

@@ -12,13 +12,20 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array
+from apportion_models.arrays import Indices, Integers
+from apportion_models.declared import jittable
 from apportion_models.routing.policy.tilt import TiltParams
 from apportion_models.routing.search.base import Search
 from apportion_models.routing.search.linked_routes import Penalties
-from apportion_models.routing.search.population import anneal_rows, shorten_row, splice_rows
+from apportion_models.routing.search.population import (
+    anneal_rows,
+    shorten_row,
+    splice_rows,
+    with_required,
+)
 from apportion_models.routing.search.ruin_and_recreate import Cooling, RuinParams
 from apportion_models.routing.search.splice import Paths, new_paths, ranked, store
+from apportion_models.routing.vectors import ascending
 
 
 class HalvingParams(NamedTuple):
@@ -65,18 +72,22 @@ class Epoch(NamedTuple):
     start: float
     end: float
 
-    def share(self, progress: float) -> float:
-        return (progress - self.start) / (self.end - self.start)
+
+@jittable
+def _cooled(epoch: Epoch, progress: float) -> float:
+    return (progress - epoch.start) / (epoch.end - epoch.start)
 
 
+@jittable
 def _population_size(moves_per_stop: float, n: int) -> tuple[int, float]:
     """The size of the population, and the share of the moves that it needs."""
     wanted = PARAMS.size_factor * moves_per_stop**PARAMS.size_power
     largest = min(PARAMS.most_members, PARAMS.most_stops // n)
-    share = min((largest / wanted) ** (1 / PARAMS.size_power), 1)
+    share = min((largest / wanted) ** (1 / PARAMS.size_power), 1.0)
     return min(max(round(wanted), 1), largest), share
 
 
+@jittable
 def _rollouts(size: int, samples: float) -> int:
     return min(
         PARAMS.rollouts_per_member * size, math.ceil(PARAMS.rollout_share * math.ceil(samples))
@@ -91,6 +102,10 @@ class SuccessiveHalving(Search):
     tilt_params = TiltParams(group=4, favoured=0.0, best=0.15, sampled=3.0, decay=0.9)
     ruin_params = RuinParams(strings=3, longest=4, beside=3)
     temperatures: ClassVar[Temperatures]
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Once there is a route, and before any penalty is asked for."""
 
     @abstractmethod
     def penalties(self, cooled: float) -> Penalties:
@@ -110,31 +125,34 @@ class SuccessiveHalving(Search):
         return _rollouts(size, samples), max(size, 2)
 
     def spend(self) -> None:
+        has_begun = False
         while self.has_time():
             samples = self.meter.moves_until(1.0) / self.n
             size, share = _population_size(samples, self.n)
             end = self.meter.after(share)
             count = max(_rollouts(size, samples) - len(self.elites) // 2, 0)
             starts = self.draw_starts(count, self.meter.after(PARAMS.rollout_share))
-            if self.elites:
-                starts = self.elites + starts
-                starts = [starts[i] for i in np.argsort(self.costs_of(starts), kind="stable")]
-            size = max(size, 2)
-            paths = self._halve(starts[:size] or [self.best], end)
+            if len(self.elites):
+                both = self.elites + starts
+                starts = [both[place] for place in ascending(self.costs_of(both))]
+            if not has_begun:
+                self.begin()
+            size, has_begun = max(size, 2), True
+            paths = self._halve(starts[:size] if len(starts) else [self.best], end)
             self.elites = [self.best]
             if self.allowance.probe:
-                rows = [stops[:last] for stops, last in zip(paths.stops, paths.ends, strict=True)]
+                rows = [paths.stops[row, : paths.ends[row]] for row in range(len(paths.ends))]
                 self.leave(rows, starts[size : 2 * size])
 
-    def _halve(self, routes: list[Array], end: float) -> Paths:
-        metric, constraints = self.data.metric, self.data.constraints
+    def _halve(self, routes: list[Indices], end: float) -> Paths:
         paths, rows = new_paths(len(routes), self.n), np.arange(len(routes))
-        for row, stops in enumerate(routes):
-            if constraints.required_count:  # The annealer keeps these, but does not look for them.
-                required_left = np.setdiff1d(np.flatnonzero(constraints.required), stops)
-                stops = np.append(stops, required_left.astype(np.uint32))
-            store(metric, constraints, paths, row, stops)
-        stages = 1 + max(0, round(math.log(PARAMS.finalists / len(routes), PARAMS.survival)))
+        for row in range(len(routes)):
+            stops = routes[row]
+            if self.constraints.required_count:  # The annealer keeps these, but looks for none.
+                stops = with_required(self.constraints.required, stops)
+            store(self.metric, self.constraints, paths, row, stops)
+        halvings = math.log(PARAMS.finalists / len(routes)) / math.log(PARAMS.survival)
+        stages = 1 + max(0, round(halvings))
         epoch = Epoch(self.meter.progress, end)
         for stage in range(stages):
             until = end - (end - epoch.start) * (1 - (stage + 1) / stages)
@@ -146,12 +164,12 @@ class SuccessiveHalving(Search):
             self._anneal(paths, rows, epoch, until)
         return paths
 
-    def _shorten(self, paths: Paths, rows: Array, until: float) -> None:
+    def _shorten(self, paths: Paths, rows: Integers, until: float) -> None:
         now = self.meter.progress
         end = now + PARAMS.reordering_share * (until - now)
         each = self.meter.moves_until(end) // len(rows)
         kicks = each > PARAMS.moves_per_stop_for_kicks * len(self.best)
-        for row in rows.tolist():
+        for row in rows:
             if paths.ends[row] >= PARAMS.long_route and self.has_time(end if kicks else until):
                 moves = min(each, self.meter.slice()) if kicks else self.meter.moves_until(until)
                 made = shorten_row(
@@ -159,10 +177,14 @@ class SuccessiveHalving(Search):
                 )
                 self.meter.charge(made // PARAMS.tour_moves_per_move + 1)
 
-    def _thin_out(self, paths: Paths, rows: Array, survivors: int, penalties: Penalties) -> Array:
-        rows = ranked(self.data.constraints, penalties, paths, rows)
+    def _thin_out(
+        self, paths: Paths, rows: Integers, survivors: int, penalties: Penalties
+    ) -> Integers:
+        rows = ranked(self.constraints, penalties, paths, rows)
         count = min(PARAMS.donors, len(rows))
-        donors = rows[[rank * (len(rows) - 1) // max(count - 1, 1) for rank in range(count)]]
+        donors = np.empty(count, np.int64)
+        for rank in range(count):
+            donors[rank] = rows[rank * (len(rows) - 1) // max(count - 1, 1)]
         each, done = 1 + count * len(self.best) // PARAMS.spliced_stops_per_move, 0
         while done < survivors and self.has_time():
             some = rows[done : min(done + 1 + self.meter.slice() // each, survivors)]
@@ -171,14 +193,17 @@ class SuccessiveHalving(Search):
             done += len(some)
         return rows[:survivors]
 
-    def _anneal(self, paths: Paths, rows: Array, epoch: Epoch, until: float) -> None:
+    def _anneal(self, paths: Paths, rows: Integers, epoch: Epoch, until: float) -> None:
         """In laps, each of which gives every row the same moves and temperatures."""
         meter, fall = self.meter, self.temperatures.last / self.temperatures.first
-        while (now := meter.progress) < until:
-            left, moves, cooled = meter.moves_until(until), meter.slice(until), epoch.share(now)
+        while True:
+            now = meter.progress  # Numba cannot type an assignment in the loop's condition.
+            if now >= until:
+                return
+            left, moves, cooled = meter.moves_until(until), meter.slice(until), _cooled(epoch, now)
             each = max(1, min(left // len(rows), max(moves // len(rows), min(self.n // 2, moves))))
             temperature = self.leg_energy() * self.temperatures.first * fall**cooled
-            factor = fall ** ((epoch.share(until) - cooled) * len(rows) / left)
+            factor = fall ** ((_cooled(epoch, until) - cooled) * len(rows) / left)
             cooling, penalties = (
                 Cooling(self.new_key(), each, temperature, factor),
                 self.penalties(cooled),
@@ -195,5 +220,9 @@ class SuccessiveHalving(Search):
                 if not self.has_time():
                     return
             self.adjust(lengths / len(rows), loads / len(rows))
-            if left < 2 * each * len(rows) and self.allowance.stop_at and until < epoch.end:
+            if (
+                left < 2 * each * len(rows)
+                and self.allowance.stop_at < math.inf
+                and until < epoch.end
+            ):
                 return  # What is left of the stage is not worth a lap; the next stage gets it.

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, brief, portable, whole
+from apportion_models.arrays import Flags, Indices, Integers, IntegerTable
+from apportion_models.jit import Real, brief, portable, whole
 
 QUEUE_HEAD, QUEUE_SIZE, LOGGED, MOVES = range(4)
 LOG_SIZE = 2048  # Reversals that can be undone.
@@ -16,17 +17,17 @@ _REVERSED_PER_MOVE = 16  # Stops, in the time of one move.
 class Tour(NamedTuple):
     """Over m of the n stops, and at least four."""
 
-    order: Array  # uint32 [m]
-    place: Array  # uint32 [n], each stop's index in `order`
-    queue: Array  # uint32 [m], a ring of the stops from which a move may still gain
-    queued: Array  # bool [n]
-    log: Array  # int64 [LOG_SIZE, 2], each reversal's first place and its length
-    swaps: Array  # int64 [MOST_SWAPS, 6], on trial: four stops, and the places they would reverse
-    counts: Array  # int64 [4]
+    order: Indices  # [m]
+    place: Indices  # [n], each stop's index in `order`
+    queue: Indices  # [m], a ring of the stops from which a move may still gain
+    queued: Flags  # [n]
+    log: IntegerTable  # [LOG_SIZE, 2], each reversal's first place and its length
+    swaps: IntegerTable  # [MOST_SWAPS, 6], on trial: four stops, and the places they would reverse
+    counts: Integers  # [4]
 
 
 @brief
-def new_tour(stops: Array, settled: Array, n: int) -> Tour:
+def new_tour(stops: Indices, settled: Indices, n: int) -> Tour:
     """A stop starts awake unless it has the same edges in `settled`, a local optimum or empty."""
     tour = Tour(
         stops.copy(),

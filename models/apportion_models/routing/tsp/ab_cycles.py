@@ -13,7 +13,7 @@ BEFORE, AFTER = 0, 1
 
 
 class Cycles(NamedTuple):
-    """Cycle c is `stops[starts[c] : starts[c + 1]]`. Its first edge, third and so on are the
+    """Cycle c is `stops[starts[c] : starts[c + 1]]`. Its first edge, third and so on are
     parent A's, in its direction; the others are parent B's."""
 
     stops: Array  # uint32 [2 n]

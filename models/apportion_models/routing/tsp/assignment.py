@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.jit import Array, Real, inner, kernel, whole
+from apportion_models.arrays import Indices, Integers, Key, Reals, RealTable
+from apportion_models.jit import Array, inner, kernel, whole
 from apportion_models.splitmix import below
 
 _ENTRIES_PER_MOVE = 12
@@ -19,9 +20,9 @@ _EDGES_COMPARED = 4  # Of a cycle, to ban the one that costs least to leave.
 
 
 class Assignment(NamedTuple):
-    successor: Array  # int64 [n], or -1
-    predecessor: Array  # int64 [n], or -1
-    price: Array  # [n], the dual value of arriving at each stop
+    successor: Integers  # [n], or -1
+    predecessor: Integers  # [n], or -1
+    price: Reals  # [n], the dual value of arriving at each stop
 
 
 @inner
@@ -51,7 +52,7 @@ def _augment(costs: Array, state: Assignment, free: int) -> int:
 
 
 @kernel
-def assign(costs: Array, state: Assignment, first: int, moves: int) -> tuple[int, int]:
+def assign(costs: RealTable, state: Assignment, first: int, moves: int) -> tuple[int, int]:
     """Go on from stop `first` for about `moves` moves. Returns the next stop and the moves made."""
     made = 0
     while first < len(costs) and made < moves:
@@ -84,7 +85,7 @@ def _smallest(starts: Array) -> int:
 
 
 @kernel
-def patch(costs: Array, successor: Array) -> tuple[Array, int]:
+def patch(costs: RealTable, successor: Integers) -> tuple[Indices, int]:
     """Join the smallest cycle to another until one is left. Returns the tour and the moves."""
     n, successor, entries = len(successor), successor.copy(), 0
     stops, starts = _list_cycles(successor)
@@ -115,7 +116,7 @@ def _cost_to_leave(costs: Array, state: Assignment, i: int) -> float:
 
 
 @kernel
-def dive(costs: Array, root: Assignment, ban: float, key: Real) -> tuple[Array, int]:
+def dive(costs: RealTable, root: Assignment, ban: float, key: Key) -> tuple[Indices, int]:
     """Ban a few edges, each from the smallest cycle, and patch. Leaves `costs` as it found it."""
     state = Assignment(root.successor.copy(), root.predecessor.copy(), root.price.copy())
     banned, kept, depth, moves = np.empty((_MOST_BANS, 2), np.int64), np.empty(_MOST_BANS), 0, 0

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.jit import Array
+from apportion_models.routing.data import ProblemData
 from apportion_models.routing.evaluation import route_length
 from apportion_models.routing.neighbours import K
 from apportion_models.routing.policy.chain import Chain
-from apportion_models.routing.solution import Prepared
 from apportion_models.routing.tsp.assignment import Assignment, assign, dive, patch
 
 
@@ -66,14 +66,14 @@ def assignment_tours(chain: Chain) -> list[Array]:
         tour, moves = dive(costs, root, ban, chain.new_key())
 
 
-def two_way_version(chain: Chain) -> Prepared | None:
+def two_way_version(data: ProblemData) -> ProblemData | None:
     """The instance with each pair's mean distance, if that is a fair picture of it, as on most road
     networks. Its search can reverse paths, which one-way moves cannot."""
-    metric, graph, _, _ = chain.data
+    metric, graph, _, _ = data
     if metric.end == 0:  # Driven the other way, such a route is another route.
         return None
     there = graph.lengths[:, :K]
-    back = metric.matrix[graph.neighbours[:, :K], np.arange(chain.n)[:, None]]
+    back = metric.matrix[graph.neighbours[:, :K], np.arange(len(there))[:, None]]
     if (
         back > PARAMS.one_way_factor * there + graph.scale[:, None]
     ).mean() > PARAMS.most_one_way_share:
@@ -82,4 +82,4 @@ def two_way_version(chain: Chain) -> Prepared | None:
     lengths = np.take_along_axis(mean, graph.neighbours, axis=1)
     lengths[np.isinf(graph.lengths)] = np.inf
     metric, graph = metric._replace(matrix=mean, symmetric=True), graph._replace(lengths=lengths)
-    return Prepared(chain.data._replace(metric=metric, graph=graph), chain.prepared.encode)
+    return data._replace(metric=metric, graph=graph)

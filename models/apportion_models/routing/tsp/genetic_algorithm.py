@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apportion_models.arrays import CountTable, IndexTable, IndexTables, Integers, Key, Reals
 from apportion_models.jit import Array, Real, inner, kernel, portable, whole
 from apportion_models.routing.evaluation import route_length
 from apportion_models.routing.metric import Metric
@@ -32,14 +33,14 @@ _BUCKETS = 64  # A stop's links are counted by a hash of the other end; a rare c
 
 
 class Population(NamedTuple):
-    orders: Array  # uint32 [p, n]
-    places: Array  # uint32 [p, n]
-    links: Array  # uint32 [p, n, 2]
-    lengths: Array  # [p]
-    edge_counts: Array  # uint16 [n, _BUCKETS], the tours that have each link
-    entropy: Array  # [p + 1], of a link by its count
-    ring: Array  # int64 [p], this generation's order of parents
-    counts: Array  # int64 [2]: crossovers, and those since the last that gave a better child
+    orders: IndexTable  # [p, n]
+    places: IndexTable  # [p, n]
+    links: IndexTables  # [p, n, 2]
+    lengths: Reals  # [p]
+    edge_counts: CountTable  # [n, _BUCKETS], the tours that have each link
+    entropy: Reals  # [p + 1], of a link by its count
+    ring: Integers  # [p], this generation's order of parents
+    counts: Integers  # [2]: crossovers, and those since the last that gave a better child
 
 
 class CrossoverParams(NamedTuple):
@@ -61,7 +62,7 @@ def _bucket(symmetric: bool, side: Real, other: Real) -> Real:
 
 
 @kernel
-def new_population(metric: Metric, tours: Array) -> Population:
+def new_population(metric: Metric, tours: IndexTable) -> Population:
     size, n = tours.shape
     places, links = np.empty((size, n), np.uint32), np.empty((size, n, 2), np.uint32)
     edge_counts, lengths = np.zeros((n, _BUCKETS), np.uint16), np.empty(size)
@@ -149,7 +150,7 @@ def evolve(
     graph: Graph,
     population: Population,
     how: CrossoverParams,
-    key: Real,
+    key: Key,
     moves: int,
 ) -> int:
     """Recombine for about `moves` moves, or until out of patience. Returns the moves made."""

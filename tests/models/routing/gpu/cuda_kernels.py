@@ -39,12 +39,12 @@ def one_slice(data, penalties, ruin_params, cooling, route, annealer):
 
 def prepared(problem, kind="points", n=30, seed=3):
     instance = random_instance(np.random.default_rng(seed), n, kind, problem)
-    return compiled(load_bundles(), instance).prepared[0], instance
+    return compiled(load_bundles(), instance), instance
 
 
 def annealing(problem, kind):
     ready, instance = prepared(problem, kind)
-    data, constraints = ready.data, ready.data.constraints
+    data, constraints = ready.data(0), ready.data(0).constraints
     start = constructed(instance).stops
     vehicles = (start == 0).sum() + 1 if problem == "vehicle_routing" else 0
     route = link_routes(data.metric, constraints, start, vehicles)
@@ -96,10 +96,10 @@ def compile_for_h100():
         gpu_annealer.runs(2, 5)[0]()
         for problem in PROBLEMS:
             ready, _ = prepared(problem)
-            bias = np.zeros((len(ready.data.graph.scale), SLOTS), np.float32)
+            bias = np.zeros((len(ready.data(0).graph.scale), SLOTS), np.float32)
             tilt = new_tilt(bias, np.empty(0, np.uint32), np.inf)
             on_device = DeviceChains(
-                [ready.data], ready.encode(), TiltParams(4, 1.0, 1.0, 1.0, 0.9), [tilt]
+                [ready.data(0)], ready.encode().policy, TiltParams(4, 1.0, 1.0, 1.0, 0.9), [tilt]
             )
             on_device.draw(np.ones(1, np.uint64), np.array([8]), np.array([2]), lambda: True)
             on_device.routes([[0]])

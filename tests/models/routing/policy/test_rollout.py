@@ -16,10 +16,11 @@ from tests.oracles import assert_solves, instances, is_solvable, random_instance
 
 
 def draw(bundles, instance, count, softness=1.0, tilt=None):
-    (prepared,) = compiled(bundles, instance).prepared
-    policy = prepared.encode()._replace(weights=prepared.encode().weights * np.float32(softness))
+    block = compiled(bundles, instance)
+    policy = block.encode().policy
+    policy = policy._replace(weights=policy.weights * np.float32(softness))
     tilt = np.ones((len(policy.edge), SLOTS), np.float32) if tilt is None else tilt
-    return sample(prepared.data, policy, tilt, np.uint64(1), count)
+    return sample(block.data(0), policy, tilt, np.uint64(1), count)
 
 
 @settings(max_examples=150)

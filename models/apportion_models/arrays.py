@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 Flags = Annotated[NDArray[Any], numba.boolean[::1]]
@@ -28,3 +29,7 @@ SingleTables = Annotated[NDArray[Any], numba.float32[:, :, ::1]]
 
 Key = Annotated[Any, numba.uint64]
 """Of a stream of random numbers."""
+
+
+def record_type(**fields: Any) -> np.dtype[Any]:
+    return np.dtype([*fields.items()], align=True)

@@ -70,7 +70,11 @@ def call_beside(
     lowered = vars(library).setdefault("apportion_functions", {})
     if (key := (function, signature.args)) not in lowered:
         flags: Any = compiler.Flags()
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.nrt = True
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.forceinline = (
+            not hasattr(function, "is_step"),
+            hasattr(function, "is_inlined"),
+        )
         flags.error_model = "numpy"
         contexts = cpu_target.typing_context, cpu_target.target_context
         lowered[key] = compiler.compile_extra(
@@ -87,6 +91,18 @@ def jittable[Function: AnyFunction](function: Function) -> Function:
 
     templates.infer_global(function, declare(function, lambda: signature_of(function), lowering))
     return function
+
+
+def step[Function: AnyFunction](function: Function) -> Function:
+    """A `jittable` that allocates nothing, and so counts no references."""
+    vars(function)["is_step"] = True
+    return jittable(function)
+
+
+def inlined[Function: AnyFunction](function: Function) -> Function:
+    """A `step` that is copied into each caller."""
+    vars(function)["is_inlined"] = True
+    return step(function)
 
 
 def python_only[Function: AnyFunction](function: Function) -> Function:
@@ -156,7 +172,13 @@ def load_kernel(name: str) -> int:
 
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_void_p))
 def _find_kernel(name: bytes, address: Any) -> None:
-    address[0] = load_kernel(name.decode())
+    """A result of another layout than its annotation's would be misread, so it is refused."""
+    found, kernel = load_kernel(name.decode()), pkgutil.resolve_name(name.decode())
+    declared = signature_of(kernel.py_func).return_type
+    inferred = kernel.overloads[kernel.argument_types].signature.return_type
+    if len({*map(cpu_target.target_context.call_conv.get_return_type, (declared, inferred))}) > 1:
+        raise TypeError(f"{kernel.name} returns {inferred}, and is declared to return {declared}")
+    address[0] = found
 
 
 def _read_clock(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -35,8 +35,13 @@ def brief[Function: AnyFunction](function: Function) -> Function:
     return _compile(function, nogil=False)
 
 
-def _compile[Function: AnyFunction](function: Function, nogil: bool) -> Function:
-    options: dict[str, Any] = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
+def shared_step[Function: AnyFunction](function: Function) -> Function:
+    """A large `step`, which is compiled once for all the kernels that call it."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def _compile[Function: AnyFunction](function: Function, **options: Any) -> Function:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options)(function)
     if dispatcher is not function:  # As it is under NUMBA_DISABLE_JIT.
         enable_cache(dispatcher, FunctionCache)

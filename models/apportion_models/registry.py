@@ -10,7 +10,8 @@ from apportion.messages import Method
 from apportion_models.jit import Array
 from apportion_models.knapsack.problem import KnapsackProblem
 from apportion_models.problem import AnyProblem, Estimates
-from apportion_models.routing.fleet.problem import VehicleRoutingProblem
+from apportion_models.routing.fleet.dispatch.problem import DispatchProblem
+from apportion_models.routing.fleet.textbook.problem import VehicleRoutingProblem
 from apportion_models.routing.orienteering.problem import OrienteeringProblem
 from apportion_models.routing.prize_collecting.problem import (
     PrizeCollectingProblem,
@@ -24,6 +25,7 @@ _ALL: tuple[AnyProblem, ...] = (
     PrizeCollectingProblem(),
     StochasticPrizeCollectingProblem(),
     VehicleRoutingProblem(),
+    DispatchProblem(),
     KnapsackProblem(),
 )
 PROBLEMS = {problem.name: problem for problem in _ALL}

@@ -11,12 +11,15 @@ from typing import Any, ClassVar
 import numba
 from numba.core import cgutils, imputils, types
 from numba.core.datamodel import default_manager, models
+from numba.core.runtime import nrtdynmod
 from numba.core.typing import templates
 from numba.experimental import structref
 from numba.experimental.jitclass.base import imp_dtor
 from numba.extending import lower_builtin
 
 from apportion_models.declared import call_beside, declare, numba_type, signature_of
+
+_DATA_IN_HEADER = 3  # The place of the pointer to the data, in Numba's `MemInfo`.
 
 
 class Structure:
@@ -101,14 +104,20 @@ def _construct(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return made._getvalue()
 
 
-def _fields(context: Any, builder: Any, owner: Any, value: Any) -> Any:
-    return structref._Utils(context, builder, owner).get_data_struct(value)
+def _field(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:
+    """Its address. Numba's own way there needs its runtime, which a `step` is compiled without."""
+    meminfo = cgutils.create_struct_proxy(owner)(context, builder, value).meminfo
+    header = builder.bitcast(meminfo, nrtdynmod._meminfo_struct_type.as_pointer())
+    data = builder.load(cgutils.gep_inbounds(builder, header, 0, _DATA_IN_HEADER))
+    payload = context.data_model_manager[owner.get_data_type()].get_value_type()
+    fields = builder.bitcast(data, payload.as_pointer())
+    return cgutils.gep_inbounds(builder, fields, 0, [*owner.field_dict].index(name))
 
 
 @imputils.lower_getattr_generic(_StructureType)
 def _get(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:
     if name in owner.field_dict:
-        field = _fields(context, builder, owner, value)[[*owner.field_dict].index(name)]
+        field = builder.load(_field(context, builder, owner, value, name))
         return imputils.impl_ret_borrowed(context, builder, owner.field_dict[name], field)
     member = getattr(owner.cls, name)
     if isinstance(member, property):
@@ -119,8 +128,9 @@ def _get(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:
 @imputils.lower_setattr_generic(_StructureType)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (owner, given), field_type = signature.args, signature.args[0].field_dict[name]
-    fields, index = _fields(context, builder, owner, args[0]), [*owner.field_dict].index(name)
-    new, old = context.cast(builder, args[1], given, field_type), fields[index]
-    context.nrt.incref(builder, field_type, new)
-    context.nrt.decref(builder, field_type, old)
-    fields[index] = new
+    field = _field(context, builder, owner, args[0], name)
+    new = context.cast(builder, args[1], given, field_type)
+    if context.enable_nrt:  # A `step` sets only numbers.
+        context.nrt.incref(builder, field_type, new)
+        context.nrt.decref(builder, field_type, builder.load(field))
+    builder.store(new, field)

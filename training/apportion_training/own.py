@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from apportion import wire
+from apportion.dispatch import Dispatch
 from apportion.instances import Instance, Malformed, Routing
 from apportion.messages import Request
 from apportion_models.registry import PROBLEMS, size_of
@@ -103,7 +104,9 @@ def _require_valid(index: int, instance: Instance) -> Instance:
         raise TrainingError(f"instance {name}: {rejected.message}")
     bare.id = ""
     if isinstance(bare, Routing):
-        bare.stop_ids, bare.source = (), None
+        bare.stop_ids = ()
+    if isinstance(bare, Routing | Dispatch):
+        bare.source = None
     return bare
 
 

@@ -67,7 +67,9 @@ _LIMITS = (
     click.option("--open", is_flag=True, default=None, help="End a route at any stop."),
     click.option(
         "--rounding",
-        type=click.Choice(["none", "nearest", "tenths", "ceiling", "att", "geo"], False),
+        type=click.Choice(
+            ["none", "nearest", "tenths", "thousandths", "ceiling", "att", "geo"], False
+        ),
         help="Of distances between points. By default, a benchmark file's published rule.",
     ),
     click.option(

@@ -36,6 +36,7 @@ _ROUNDINGS = {
     Rounding.ATT: "measured by TSPLIB's ATT rule",
     Rounding.GEO: "measured by TSPLIB's GEO rule",
     Rounding.TENTHS: "cut to tenths",
+    Rounding.THOUSANDTHS: "rounded to thousandths",
 }
 _MOST_NAMED = 3
 

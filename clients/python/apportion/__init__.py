@@ -2,6 +2,7 @@
 
 from apportion.client import AsyncClient, Client
 from apportion.connection import ServerError
+from apportion.dispatch import Break, Dispatch, Order, Stop, Vehicle, Window
 from apportion.files import read_instance, read_request
 from apportion.formats.limits import Limits
 from apportion.formats.text import FileError
@@ -29,6 +30,9 @@ from apportion.messages import (
     Skipped,
     Status,
     StopReason,
+    Unassigned,
+    Visit,
+    VisitKind,
 )
 from apportion.places import LatLng, Matrix, Points, Rounding
 
@@ -36,7 +40,9 @@ __all__ = [
     "Allocation",
     "AsyncClient",
     "Audit",
+    "Break",
     "Client",
+    "Dispatch",
     "FileError",
     "Gain",
     "Instance",
@@ -46,6 +52,7 @@ __all__ = [
     "Limits",
     "Matrix",
     "Method",
+    "Order",
     "Orienteering",
     "Points",
     "PrizeCollecting",
@@ -60,9 +67,15 @@ __all__ = [
     "Skipped",
     "Status",
     "StochasticPrizeCollecting",
+    "Stop",
     "StopReason",
     "Tsp",
+    "Unassigned",
+    "Vehicle",
     "VehicleRouting",
+    "Visit",
+    "VisitKind",
+    "Window",
     "read_instance",
     "read_request",
 ]

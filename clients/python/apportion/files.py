@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from apportion import wire
+from apportion.dispatch import Dispatch
 from apportion.formats import columns, geojson, matrix
 from apportion.formats.limits import Limits
 from apportion.formats.request import parse_request
+from apportion.formats.solomon import read_solomon
 from apportion.formats.stop_list import read_stop_list
 from apportion.formats.table import find_table
 from apportion.formats.text import FileError, read_text
@@ -23,10 +25,10 @@ Found = tuple[list[Instance], dict[str, object]]
 """A file's instances, and the fields of `Request` that it sets."""
 
 
-def read_instance(path: str | Path, limits: Limits | None = None) -> Routing:
+def read_instance(path: str | Path, limits: Limits | None = None) -> Routing | Dispatch:
     """Read a file that holds one routing instance."""
     match read_instances([path], limits):
-        case [Routing() as instance]:
+        case [Routing() | Dispatch() as instance]:
             return instance
     raise FileError(Path(path), None, "this is not one routing instance; use read_request")
 
@@ -72,6 +74,8 @@ def _read(path: Path, limits: Limits) -> Found:
     text = read_text(path)
     if suffix in (".json", ".geojson"):
         return _read_json(path, text, limits)
+    if suffix not in (".csv", ".tsv") and (benchmark := read_solomon(path, text)):
+        return [benchmark], {}
     if suffix not in (".csv", ".tsv", ".txt") or (suffix == ".txt" and "_SECTION" in text.upper()):
         return [read_tsplib(path, text)], {}
     if table := find_table(path, text, partial(columns.is_header, limits)):

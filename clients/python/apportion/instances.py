@@ -209,6 +209,3 @@ class Malformed(Instance):
 
     def __init__(self, id: str, message: str, serialised: bytes) -> None:
         self.id, self.message, self.serialised = id, message, serialised
-
-
-KINDS = (Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting, Knapsack)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from numbers import Integral, Real
+from typing import NamedTuple
 
 from apportion.instances import Instance
 
@@ -34,6 +35,11 @@ class Status(IntEnum):
     INFEASIBLE = 3
     NOT_FOUND = 4
     VALID = 5
+    PARTIAL = 6
+
+    @property
+    def has_answer(self) -> bool:
+        return self in (Status.SOLVED, Status.PARTIAL)
 
 
 class StopReason(IntEnum):
@@ -49,6 +55,21 @@ class Reason(IntEnum):
     UNREACHABLE = 1
     NO_ROOM = 2
     NOT_WORTH_IT = 3
+    WINDOW = 4
+    CAPACITY = 5
+    SKILLS = 6
+    MAX_DURATION = 7
+    MAX_LENGTH = 8
+    NO_VEHICLE = 9
+
+
+class VisitKind(IntEnum):
+    START = 1
+    DELIVERY = 2
+    PICKUP = 3
+    RELOAD = 4
+    BREAK = 5
+    END = 6
 
 
 DEFAULT_METHOD = Method.SEARCH
@@ -109,6 +130,24 @@ def _require_member(field: str, value: object, choices: type[IntEnum]) -> None:
         raise InvalidRequestError(f"{field} is {value!r}; it must be one of {names}")
 
 
+class Visit(NamedTuple):
+    """One line of a route's timetable."""
+
+    kind: VisitKind
+    order_id: str
+    place: int
+    arrival: float | None
+    start: float | None
+    departure: float | None
+    load: tuple[float, ...]
+
+
+class Unassigned(NamedTuple):
+    order_id: str
+    reason: Reason
+    message: str
+
+
 @dataclass(frozen=True)
 class Route:
     stops: tuple[int, ...]
@@ -117,6 +156,11 @@ class Route:
     load: float = 0.0
     arrival_times: tuple[float, ...] = ()
     stop_ids: tuple[str, ...] = ()
+    vehicle_id: str = ""
+    copy: int = 0
+    duration: float = 0.0
+    cost: float = 0.0
+    visits: tuple[Visit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -147,6 +191,7 @@ class Result:
     reserve_stops: tuple[int, ...] = ()
     probe: Probe | None = None
     bound: float | None = None
+    unassigned: tuple[Unassigned, ...] = ()
 
     @property
     def samples_used(self) -> int:

@@ -17,6 +17,7 @@ class Rounding(IntEnum):
     ATT = 3
     GEO = 4
     TENTHS = 5
+    THOUSANDTHS = 6
 
 
 def vector(name: str, values: ArrayLike) -> Floats:

@@ -6,15 +6,33 @@ from typing import Any
 import numpy as np
 from google.protobuf.wrappers_pb2 import BytesValue, UInt32Value
 
-from apportion.instances import KINDS, Instance, Knapsack, Malformed, Routing, Source
+from apportion.dispatch import Dispatch
+from apportion.instances import (
+    Instance,
+    Knapsack,
+    Malformed,
+    Orienteering,
+    PrizeCollecting,
+    Routing,
+    Source,
+    StochasticPrizeCollecting,
+    Tsp,
+    VehicleRouting,
+)
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
+from apportion.wire_dispatch import decode_part, encode_part
 
 MAX_REQUEST_BYTES = 128 * 2**20
 _LENGTH_DELIMITED = 2  # Protobuf's wire type for bytes and packed arrays.
-_KINDS: dict[str, Any] = {kind.problem: kind for kind in KINDS}
-_MAY_BE_UNSET = {("vehicle_routing", "max_vehicles"), ("vehicle_routing", "max_length")}
+_ROUTING = Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting
+_KINDS: dict[str, Any] = {kind.problem: kind for kind in (*_ROUTING, Dispatch, Knapsack)}
+_MAY_BE_UNSET = {
+    ("dispatch", "durations"),
+    ("vehicle_routing", "max_vehicles"),
+    ("vehicle_routing", "max_length"),
+}
 
 
 def encode_request(request: Request) -> pb.SolveRequest:
@@ -31,7 +49,7 @@ def encode_request(request: Request) -> pb.SolveRequest:
     for index, instance in enumerate(request.instances):
         try:
             _encode_instance(instance, message.instances.add(id=instance.id))
-        except ValueError as error:  # Such as a stop that is beyond 32 bits.
+        except (ValueError, TypeError) as error:  # Such as a stop that is beyond 32 bits.
             raise InvalidRequestError(f"instances[{index}] cannot be sent: {error}") from None
     return message
 
@@ -51,13 +69,18 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
             _encode_places(value, problem.places)
         elif isinstance(value, np.ndarray):
             put_array(problem, field.name, value)
+        elif isinstance(value, Matrix):
+            put_array(getattr(problem, field.name), "values", value.values)
+        elif field.is_repeated and field.message_type:
+            for part in value:
+                getattr(problem, field.name).add(**encode_part(part, field.message_type))
         elif field.is_repeated:
             getattr(problem, field.name).extend(value)
         elif value is not None:
             setattr(problem, field.name, value)
+    if isinstance(instance, Routing | Dispatch) and instance.source:
+        message.source.MergeFrom(pb.Source(**vars(instance.source)))
     if isinstance(instance, Routing):
-        if instance.source:
-            message.source.MergeFrom(pb.Source(**vars(instance.source)))
         message.stop_ids.extend(instance.stop_ids)
         message.initial_routes.extend(pb.Route(stops=stops) for stops in instance.initial_routes)
 
@@ -87,8 +110,13 @@ def put_array(message: Any, name: str, values: Floats) -> None:
 
 def least_bytes(request: Request) -> int:
     """Of its message: the matrices, which are known without encoding anything."""
-    places = (each.places for each in request.instances if isinstance(each, Routing))
-    return sum(each.values.nbytes for each in places if isinstance(each, Matrix))
+    return sum(
+        each.values.nbytes for instance in request.instances for each in matrices_of(instance)
+    )
+
+
+def matrices_of(instance: Instance) -> list[Matrix]:
+    return [value for value in vars(instance).values() if isinstance(value, Matrix)]
 
 
 def decode_request(message: pb.SolveRequest) -> Request:
@@ -129,27 +157,31 @@ def _decode_problem(message: pb.Instance) -> Instance:
         arguments["weight"] = message.weight
     for field in problem.DESCRIPTOR.fields:
         if not field.has_presence or problem.HasField(field.name):
-            arguments[field.name] = getattr(problem, field.name)
+            arguments[field.name] = _decode_field(field, getattr(problem, field.name))
         elif (name, field.name) not in _MAY_BE_UNSET:
             raise ValueError(f"{field.name} is missing")
-    if name == Knapsack.problem:
-        if message.stop_ids or message.initial_routes:
-            raise ValueError("a knapsack has no stops, so it takes no stop_ids or initial_routes")
-    else:
-        arguments["places"] = _decode_places(problem.places)
+    if issubclass(_KINDS[name], Routing):
         arguments["stop_ids"] = message.stop_ids[:]
-        if message.HasField("source"):
-            given = message.source
-            arguments["source"] = Source(
-                given.file,
-                given.rows[:],
-                given.row_name,
-                given.length_per_minute,
-                given.clock_hours,
-            )
         arguments["initial_routes"] = [route.stops for route in message.initial_routes]
+    elif message.stop_ids or message.initial_routes:
+        raise ValueError(
+            f"a {name} has no numbered stops, so it takes no stop_ids or initial_routes"
+        )
+    if message.HasField("source") and "places" in arguments:
+        given = message.source
+        arguments["source"] = Source(
+            given.file, given.rows[:], given.row_name, given.length_per_minute, given.clock_hours
+        )
     instance: Instance = _KINDS[name](**arguments)
     return instance
+
+
+def _decode_field(field: Any, value: Any) -> Any:
+    if isinstance(value, pb.Places):
+        return _decode_places(value)
+    if isinstance(value, pb.Matrix):
+        return _decode_matrix(field.name, value)
+    return [*map(decode_part, value)] if field.message_type else value
 
 
 def _decode_places(message: pb.Places) -> Places:
@@ -161,7 +193,11 @@ def _decode_places(message: pb.Places) -> Places:
         return LatLng(message.lat_lng.latitude, message.lat_lng.longitude)
     if kind is None:
         raise ValueError("places is missing; set its points, lat_lng or matrix")
-    count = len(message.matrix.values)
+    return _decode_matrix("places.matrix", message.matrix)
+
+
+def _decode_matrix(name: str, message: pb.Matrix) -> Matrix:
+    count = len(message.values)
     if (n := math.isqrt(count)) ** 2 != count:
-        raise ValueError(f"places.matrix.values has {count} entries; n stops need n * n")
-    return Matrix(np.array(message.matrix.values).reshape(n, n))
+        raise ValueError(f"{name}.values has {count} entries; n stops need n * n")
+    return Matrix(np.array(message.values).reshape(n, n))

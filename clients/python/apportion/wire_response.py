@@ -14,6 +14,9 @@ from apportion.messages import (
     Skipped,
     Status,
     StopReason,
+    Unassigned,
+    Visit,
+    VisitKind,
 )
 from apportion.v1 import solver_pb2 as pb
 
@@ -28,13 +31,22 @@ def encode_response(response: Response) -> pb.SolveResponse:
         **{name: value for name, value in _timed(response).items() if name not in _NESTED},
     )
     for result in response.results:
-        parts = {
-            "routes": map(vars, result.routes),
-            "skipped": map(vars, result.skipped),
-            "probe": result.probe and vars(result.probe),
-        }
-        message.results.add(**vars(result) | parts, samples_used=result.samples_used)
+        message.results.add(**_result_fields(result))
     return message
+
+
+def _result_fields(result: Result) -> dict[str, Any]:
+    return vars(result) | {
+        "routes": map(_route_fields, result.routes),
+        "skipped": map(vars, result.skipped),
+        "probe": result.probe and vars(result.probe),
+        "unassigned": map(Unassigned._asdict, result.unassigned),
+        "samples_used": result.samples_used,
+    }
+
+
+def _route_fields(route: Route) -> dict[str, Any]:
+    return vars(route) | {"visits": map(Visit._asdict, route.visits)}
 
 
 def _timed(part: Audit | Response) -> dict[str, Any]:
@@ -59,10 +71,7 @@ def _decode_result(result: pb.Result) -> Result:
         Status(result.status),
         result.message,
         result.objective,
-        tuple(
-            Route(tuple(r.stops), r.length, r.load, tuple(r.arrival_times), tuple(r.stop_ids))
-            for r in result.routes
-        ),
+        tuple(map(_decode_route, result.routes)),
         result.rollouts,
         result.search_samples,
         tuple(result.items),
@@ -72,6 +81,34 @@ def _decode_result(result: pb.Result) -> Result:
         if result.HasField("probe")
         else None,
         _optional(result, "bound"),
+        tuple(Unassigned(u.order_id, Reason(u.reason), u.message) for u in result.unassigned),
+    )
+
+
+def _decode_route(route: pb.Route) -> Route:
+    return Route(
+        tuple(route.stops),
+        route.length,
+        route.load,
+        tuple(route.arrival_times),
+        tuple(route.stop_ids),
+        route.vehicle_id,
+        route.copy,
+        route.duration,
+        route.cost,
+        tuple(map(_decode_visit, route.visits)),
+    )
+
+
+def _decode_visit(visit: pb.Visit) -> Visit:
+    return Visit(
+        VisitKind(visit.kind),
+        visit.order_id,
+        visit.place,
+        _optional(visit, "arrival"),
+        _optional(visit, "start"),
+        _optional(visit, "departure"),
+        tuple(visit.load),
     )
 
 

@@ -20,6 +20,7 @@ _PLANE_KINDS = {
     Rounding.CEILING: kinds.CEILING,
     Rounding.ATT: kinds.ATT,
     Rounding.TENTHS: kinds.TENTHS,
+    Rounding.THOUSANDTHS: kinds.THOUSANDTHS,
 }
 # Up to here, looking a distance up is faster than computing it.
 _TABLE_STOPS, _TABLE_STOPS_COSTLY = 256, 1000
@@ -106,7 +107,12 @@ def tabulated(metric: Metric, n: int, searches_widely: bool = False) -> Metric:
 def has_whole_distances(metric: Metric) -> bool:
     if metric.kind == kinds.MATRIX:
         return has_whole_roads(metric.matrix, metric.no_road)
-    return metric.kind & ~kinds.ENDED not in (kinds.PLANE, kinds.TENTHS, kinds.SPHERE)
+    return metric.kind & ~kinds.ENDED not in (
+        kinds.PLANE,
+        kinds.TENTHS,
+        kinds.THOUSANDTHS,
+        kinds.SPHERE,
+    )
 
 
 def _coordinates(places: Places) -> tuple[int, Array, float]:

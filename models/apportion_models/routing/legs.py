@@ -27,6 +27,8 @@ def leg_lengths(places: Places, tails: Stops, heads: Stops) -> Floats:
             legs = np.floor(legs + 0.5)
         elif places.rounding == Rounding.TENTHS:
             legs = np.floor(10 * legs) / 10
+        elif places.rounding == Rounding.THOUSANDTHS:
+            legs = np.floor(1000 * legs + 0.5) / 1000
         elif places.rounding != Rounding.NONE:
             legs = np.ceil(legs)
     return np.where(tails == heads, 0.0, legs)

@@ -8,10 +8,10 @@ import numpy as np
 from apportion_models.arrays import Integers, Reals, RealTable
 from apportion_models.jit import Real, brief, kernel, portable
 
-MATRIX, PLANE, NEAREST, CEILING, ATT, TENTHS, SPHERE, GEO, ITEMS = range(9)
+MATRIX, PLANE, NEAREST, CEILING, ATT, TENTHS, THOUSANDTHS, SPHERE, GEO, ITEMS = range(10)
 ENDED = 16  # Added to a kind of coordinates when the metric has an end.
 
-_HALF, _ONE, _TEN = np.float32(0.5), np.float32(1), np.float32(10)
+_HALF, _ONE, _TEN, _THOUSAND = map(np.float32, (0.5, 1, 10, 1000))
 # Up to about 70 km, three terms of the arcsine's series are right to 2e-13, and much faster.
 _SMALL_ARC, _SIXTH, _THREE_FORTIETHS = np.float32(3e-5), np.float32(1 / 6), np.float32(3 / 40)
 
@@ -60,6 +60,8 @@ def _ruled_distance(kind: int, diameter: Real, squared: Real, same_stop: bool) -
         return _ONE * math.floor(math.sqrt(squared) + _HALF)
     if kind == TENTHS:
         return _ONE * math.floor(_TEN * math.sqrt(squared)) / _TEN
+    if kind == THOUSANDTHS:
+        return _ONE * math.floor(_THOUSAND * math.sqrt(squared) + _HALF) / _THOUSAND
     if kind in (CEILING, ATT):
         return _ONE * math.ceil(math.sqrt(squared / _TEN if kind == ATT else squared))
     sine: Real = min(math.sqrt(squared), _ONE)
@@ -106,7 +108,7 @@ def tabulate(metric: Metric, n: int) -> RealTable:
     for i in range(n):
         for j in range(i):
             matrix[i, j] = matrix[j, i] = distance(metric, j, i)
-    for i in range(len(metric.to_end)):
+    for i in range(0 if metric.symmetric else len(metric.to_end)):
         matrix[i, 0] = metric.to_end[i]
     return matrix
 

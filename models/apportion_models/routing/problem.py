@@ -146,7 +146,7 @@ class RoutingProblem[I: Routing](PolicyProblem[I]):
         chosen = map(self.is_exact, instances, stop_at.tolist(), strict=True)
         if rows := [*compress(range(len(instances)), chosen)]:
             small = [instances[row] for row in rows]
-            for row, result in zip(rows, self._results(small, self.optima(small)), strict=True):
+            for row, result in zip(rows, self.results(small, self.optima(small)), strict=True):
                 if result.status == Status.NOT_FOUND:
                     message = f"every solution was tried, and {result.message}"
                     result = Result(result.id, Status.INFEASIBLE, message)
@@ -183,9 +183,9 @@ class RoutingProblem[I: Routing](PolicyProblem[I]):
         return solutions
 
     def verify(self, instances: Sequence[I], solutions: Sequence[RouteSolution]) -> list[Result]:
-        return self._results(instances, [each.stops for each in solutions])
+        return self.results(instances, [each.stops for each in solutions])
 
-    def _results(self, instances: Sequence[I], rings: Sequence[Array]) -> list[Result]:
+    def results(self, instances: Sequence[I], rings: Sequence[Array]) -> list[Result]:
         """All are traced together, if they can be. Otherwise each is traced alone."""
         routes = [to_routes(*pair, self.is_fleet) for pair in zip(instances, rings, strict=True)]
         traces: Sequence[Trace | None] = [None] * len(instances)

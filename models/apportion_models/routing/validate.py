@@ -1,14 +1,15 @@
 """Checks what all routing instances have: places, ends and labels."""
 
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
+from functools import partial
 
 import numpy as np
 
 from apportion.instances import (
     Routing,
 )
-from apportion.places import LatLng, Matrix, Points, Rounding
+from apportion.places import LatLng, Matrix, Places, Points, Rounding
 from apportion_models.routing.terms import entry, stop_name
 from apportion_models.validation import (
     LARGEST,
@@ -47,7 +48,7 @@ def all_in_range(instances: Sequence[Routing], amounts: Sequence[str]) -> bool:
 
 def validate_routing(instance: Routing, amounts: Sequence[str], in_range: bool) -> None:
     """Unless `all_in_range` has said so, each number is looked at."""
-    _validate_places(instance, in_range)
+    validate_places(instance.places, partial(stop_name, instance), in_range)
     _validate_options(instance)
     for field in amounts:
         require_length(field, getattr(instance, field), "places", len(instance.places))
@@ -55,8 +56,9 @@ def validate_routing(instance: Routing, amounts: Sequence[str], in_range: bool) 
             require_amounts(instance, field)
 
 
-def _validate_places(instance: Routing, in_range: bool) -> None:
-    places = instance.places
+def validate_places(
+    places: Places, name_of: Callable[[int], str], in_range: bool = False, largest: float = LARGEST
+) -> None:
     if isinstance(places, Matrix):
         bad = ~(places.values >= 0)
         np.fill_diagonal(bad, False)
@@ -64,7 +66,7 @@ def _validate_places(instance: Routing, in_range: bool) -> None:
             i, j = divmod(int(bad.argmax()), len(bad))
             raise invalid(
                 f"places.matrix.values has {number(places.values[i, j])} "
-                f"from {stop_name(instance, i)} to {stop_name(instance, j)}; "
+                f"from {name_of(i)} to {name_of(j)}; "
                 "a distance must be at least 0, or infinity for a missing road"
             )
     elif isinstance(places, LatLng):
@@ -75,7 +77,7 @@ def _validate_places(instance: Routing, in_range: bool) -> None:
     else:
         require_length("places.points.y", places.y, "x", len(places))
         if not in_range:
-            largest = _LARGEST_ROUNDED if places.rounding else LARGEST
+            largest = _LARGEST_ROUNDED if places.rounding else largest
             require_range("places.points.x", places.x, -largest, largest)
             require_range("places.points.y", places.y, -largest, largest)
         if not isinstance(places.rounding, Rounding):

@@ -44,9 +44,10 @@ def routing_warm_ups(
     search: type[Chain],
     exact: Sequence[AnyFunction] = (optimal_routes, *_LIST_KERNELS),
     exact_stops: int = EXACT_STOPS,
+    others: Sequence[AnyFunction] = (),
 ) -> list[WarmUp]:
     """For a problem that `example` makes instances of, and that solves them exactly with
-    these kernels. Up to `exact_stops`, it never samples."""
+    these kernels. Up to `exact_stops`, it never samples. Beyond, it also needs the `others`."""
 
     def on_points(n: int) -> Routing:
         return example(as_places(example_points(n)))
@@ -77,7 +78,7 @@ def routing_warm_ups(
     def is_large(instances: Sequence[Routing], request: Request) -> bool:
         return any(len(each.places) > CURVED_STOPS for each in instances)
 
-    compiling = (*POLICY_KERNELS, build_graphs)
+    compiling = (*POLICY_KERNELS, build_graphs, *others)
     touring = (construct, optimal_route, improve_tour, new_tour, candidate_edges, build_graphs)
     return [
         WarmUp(is_only_sampled, (*compiling, *SAMPLING_KERNELS), [on_points(20)], Method.TILTED),

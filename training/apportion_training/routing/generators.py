@@ -14,6 +14,7 @@ from apportion.instances import (
 )
 from apportion.places import Floats
 from apportion_models.routing.legs import leg_lengths
+from apportion_training.routing.days import random_day
 from apportion_training.routing.maps import random_places, random_points
 from apportion_training.sources import Source, log_uniform
 
@@ -117,5 +118,6 @@ GENERATORS: dict[str, Source] = {
     "prize_collecting": random_prize_collecting,
     "stochastic_prize_collecting": random_stochastic,
     "vehicle_routing": random_vehicle_routing,
+    "dispatch": random_day,
     "knapsack": random_knapsack,
 }

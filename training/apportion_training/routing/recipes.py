@@ -28,6 +28,7 @@ RECIPES = {
         Recipe("prize_collecting", 16, 2, _base(_COLLECTING, 20_000), traced=4000),
         Recipe("stochastic_prize_collecting", 16, 2, _base(_COLLECTING, 17_000), traced=3000),
         Recipe("vehicle_routing", 24, 2, _base(Rwpo(alpha=0.04, leader=16), 30_000), traced=2000),
+        Recipe("dispatch", 16, 2, _base(Rwpo(alpha=0.04, leader=16), 5000), traced=600),
         Recipe("knapsack", 8, 1, _base(_SELECTING, 10_000), traced=2000),
     )
 }

@@ -66,6 +66,7 @@ def sample_groups(
     rng: np.random.Generator,
     draw: Callable[..., list[Rollouts]] = draw_on_cpu,
     reference: Network | None = None,
+    costs_of: Callable[[int, Rollouts], Array] = lambda row, group: group.costs,
 ) -> Groups:
     (edge, message, embedding), decoder = encode(network, batch_data), network.decoder.cpu()
     keys = rng.integers(2**64, size=len(batch_data), dtype=np.uint64)
@@ -80,7 +81,7 @@ def sample_groups(
 
     return Groups(
         LogProbabilities.apply(edge, message, decoder, batch_data, rollouts),
-        torch.from_numpy(np.stack([group.costs for group in rollouts])),
+        torch.from_numpy(np.stack([costs_of(*pair) for pair in enumerate(rollouts)])),
         torch.from_numpy(np.stack([group.steps for group in rollouts])),
         embeddings,
         lambda: judge(reference or network, batch_data, rollouts),

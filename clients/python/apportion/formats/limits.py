@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from apportion.dispatch import Dispatch
 from apportion.instances import Instance, Orienteering, PrizeCollecting, Routing, VehicleRouting
 from apportion.messages import InvalidRequestError
 from apportion.places import Points, Rounding
@@ -63,7 +64,16 @@ class Limits:
 
     def apply(self, instance: Instance) -> None:
         """To an instance that has just been read, whatever its file's format."""
-        if not isinstance(instance, Routing):
+        if not isinstance(instance, Routing | Dispatch):
+            return
+        if isinstance(instance.places, Points) and self.rounding is not None:
+            self.use("rounding")
+            instance.places.rounding = self.rounding
+        if isinstance(instance, Dispatch):
+            for name in (*_OF_PROBLEM[VehicleRouting], "open", "depot"):
+                if getattr(self, name) is not None:
+                    cause = f"{instance.id!r} is a dispatch, whose vehicles have their own"
+                    raise InvalidRequestError(f"{flag(name)} would be ignored: {cause}")
             return
         for name in (
             n for kind, own in _OF_PROBLEM.items() if isinstance(instance, kind) for n in own
@@ -72,9 +82,6 @@ class Limits:
                 setattr(instance, name, int(number) if name == "max_vehicles" else float(number))
         if self.use("open"):
             instance.open = True
-        if isinstance(instance.places, Points) and self.rounding is not None:
-            self.use("rounding")
-            instance.places.rounding = self.rounding
         if self.use("depot") is not None and instance.stop_ids[:1] != (self.depot,):
             cause = f"the file of {instance.id!r} makes another stop its depot"
             raise InvalidRequestError(f"--depot is {self.depot!r}, but {cause}")

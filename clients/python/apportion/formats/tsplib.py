@@ -5,15 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
+from apportion.dispatch import Dispatch
+from apportion.formats import vrplib_fleets
 from apportion.formats.tsplib_syntax import Document, Entry
 from apportion.instances import Options, Orienteering, Routing, Source, Tsp, VehicleRouting
-from apportion.places import Matrix, Places, Points, Rounding
+from apportion.places import Floats, Matrix, Places, Points, Rounding
 
 _ROUNDINGS = {
     "EUC_2D": Rounding.NEAREST,
     "CEIL_2D": Rounding.CEILING,
     "ATT": Rounding.ATT,
     "GEO": Rounding.GEO,
+}
+_ROUNDING_OF_TYPE = {
+    "HFVRP": Rounding.NONE,
+    **dict.fromkeys(("MDVRP", "MDVRPTW", "SDVRPTW"), Rounding.THOUSANDTHS),
 }
 # CVRPLIB's sets that say EUC_2D and are scored unrounded: Christofides, Mingozzi and Toth;
 # Golden et al.; Li et al.; Rochat and Taillard.
@@ -43,15 +49,18 @@ _KEYS = {
     "ATSP": _TOUR_KEYS,
     "OP": _TOUR_KEYS | {"COST_LIMIT", "NODE_SCORE_SECTION", "TSPSOL"},
     **dict.fromkeys(("CVRP", "ACVRP", "DCVRP", "VRPTW", "CVRPTW"), _FLEET_KEYS),
+    **dict.fromkeys(vrplib_fleets.TYPES, _FLEET_KEYS - {"DISTANCE"} | vrplib_fleets.KEYS),
 }
 
 
-def read_tsplib(path: Path, text: str) -> Routing:
+def read_tsplib(path: Path, text: str) -> Routing | Dispatch:
     document = Document(path, text)
     _imply_headers(document)
     kind, n = _problem(document), document.count("DIMENSION")
     places = _places(document, n)
     options = Options(id=path.stem, source=Source(path.name, range(1, n + 1), "node"))
+    if kind in vrplib_fleets.TYPES:
+        return vrplib_fleets.read_dispatch(document, places, *_times(document, n))
     if "VRP" in kind:
         return _fleet(document, places, options)
     if kind != "OP":
@@ -72,17 +81,24 @@ def _imply_headers(document: Document) -> None:
         keys.setdefault("TYPE", Entry(section.line, kind))
 
 
-def _fleet(document: Document, places: Places, options: Options) -> VehicleRouting:
-    n, keys = len(places), document.entries
-    service, windows, max_length = np.empty(0), np.empty((0, 2)), None
+def _times(document: Document, n: int) -> tuple[Floats, Floats]:
+    """Each stop's service time and window. Either is empty if the file has none."""
+    keys, service, windows = document.entries, np.empty(0), np.empty((0, 2))
     if "SERVICE_TIME_SECTION" in keys:
         if "SERVICE_TIME" in keys:
             raise document.error("SERVICE_TIME", "cannot be given with a SERVICE_TIME_SECTION")
         service = document.table("SERVICE_TIME_SECTION", n, 1)[:, 0]
     elif "SERVICE_TIME" in keys:
-        service = np.array([0, *[document.number("SERVICE_TIME")] * (n - 1)])
+        depots = document.numbers("DEPOT_SECTION") if "DEPOT_SECTION" in keys else [1]
+        service = document.number("SERVICE_TIME") * ~np.isin(np.arange(1, n + 1), depots)
     if "TIME_WINDOW_SECTION" in keys or "TW" in document.word("TYPE"):
         windows = document.table("TIME_WINDOW_SECTION", n, 2)
+    return service, windows
+
+
+def _fleet(document: Document, places: Places, options: Options) -> VehicleRouting:
+    n, keys, max_length = len(places), document.entries, None
+    service, windows = _times(document, n)
     if "DISTANCE" in keys and not service.any():
         max_length = document.number("DISTANCE")
     elif "DISTANCE" in keys:  # By the format's convention, service then counts toward the limit.
@@ -110,7 +126,7 @@ def _problem(document: Document) -> str:
     for key in document.entries:
         if key not in _KEYS[kind]:
             raise document.error(key, f"is not supported in a file of TYPE {kind}")
-    if "DEPOT_SECTION" in document.entries:
+    if "DEPOT_SECTION" in document.entries and kind not in vrplib_fleets.TYPES:
         depots = document.numbers("DEPOT_SECTION").tolist()
         if depots not in ([1], [1, -1]):
             raise document.error("DEPOT_SECTION", "must name stop 1, and no other, as the depot")
@@ -134,6 +150,8 @@ def _published_rounding(document: Document) -> Rounding:
     """Of a file that says EUC_2D. Sets with time windows are scored in tenths, as they were in the
     12th DIMACS challenge."""
     keys = document.entries
+    if document.word("TYPE") in _ROUNDING_OF_TYPE:
+        return _ROUNDING_OF_TYPE[document.word("TYPE")]
     if "TIME_WINDOW_SECTION" in keys:
         return Rounding.TENTHS
     name = document.word("NAME") if "NAME" in keys else document.path.stem

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -83,14 +84,18 @@ class Document:
 
     def numbers(self, key: str) -> Floats:
         """All the numbers of a section, however they are spread over lines."""
-        rows = (self._row(key, *row) for row in self.entry(key).rows)
-        return np.fromiter(chain.from_iterable(rows), float)
+        return np.fromiter(chain.from_iterable(self.rows(key)), float)
 
-    def table(self, key: str, n: int, columns: int) -> Floats:
-        """A section with a row for each stop, in any order: its number from 1, then `columns`."""
+    def rows(self, key: str) -> Iterator[list[float]]:
+        return (self._row(key, *row) for row in self.entry(key).rows)
+
+    def table(
+        self, key: str, n: int, columns: int, item: str = "stop", counted_by: str = "DIMENSION"
+    ) -> Floats:
+        """A section with a row for each item, in any order: its number from 1, then `columns`."""
         rows = self.entry(key).rows
         if len(rows) != n:
-            raise self.error(key, f"has {len(rows)} rows, but DIMENSION is {n}")
+            raise self.error(key, f"has {len(rows)} rows, but {counted_by} is {n}")
         table, lines = np.empty((n, columns)), dict[float, int]()
         for line, text in rows:
             stop, *values = self._row(key, line, text)
@@ -99,9 +104,9 @@ class Document:
             elif not all(map(math.isfinite, values)):
                 cause = "has a number that is not finite"
             elif not (stop.is_integer() and 1 <= stop <= n):
-                cause = f"numbers a stop {stop:g}; stops are numbered from 1 to {n}"
+                cause = f"numbers a {item} {stop:g}; {item}s are numbered from 1 to {n}"
             elif lines.setdefault(stop, line) != line:
-                cause = f"already gave stop {stop:g} on line {lines[stop]}"
+                cause = f"already gave {item} {stop:g} on line {lines[stop]}"
             else:
                 table[int(stop) - 1] = values
                 continue

@@ -31,6 +31,7 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUNDING_ATT: _ClassVar[Rounding]
     ROUNDING_GEO: _ClassVar[Rounding]
     ROUNDING_TENTHS: _ClassVar[Rounding]
+    ROUNDING_THOUSANDTHS: _ClassVar[Rounding]
 
 class StopReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -48,6 +49,12 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_UNREACHABLE: _ClassVar[Reason]
     REASON_NO_ROOM: _ClassVar[Reason]
     REASON_NOT_WORTH_IT: _ClassVar[Reason]
+    REASON_WINDOW: _ClassVar[Reason]
+    REASON_CAPACITY: _ClassVar[Reason]
+    REASON_SKILLS: _ClassVar[Reason]
+    REASON_MAX_DURATION: _ClassVar[Reason]
+    REASON_MAX_LENGTH: _ClassVar[Reason]
+    REASON_NO_VEHICLE: _ClassVar[Reason]
 
 class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -57,6 +64,17 @@ class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STATUS_INFEASIBLE: _ClassVar[Status]
     STATUS_NOT_FOUND: _ClassVar[Status]
     STATUS_VALID: _ClassVar[Status]
+    STATUS_PARTIAL: _ClassVar[Status]
+
+class VisitKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    VISIT_KIND_UNSPECIFIED: _ClassVar[VisitKind]
+    VISIT_KIND_START: _ClassVar[VisitKind]
+    VISIT_KIND_DELIVERY: _ClassVar[VisitKind]
+    VISIT_KIND_PICKUP: _ClassVar[VisitKind]
+    VISIT_KIND_RELOAD: _ClassVar[VisitKind]
+    VISIT_KIND_BREAK: _ClassVar[VisitKind]
+    VISIT_KIND_END: _ClassVar[VisitKind]
 METHOD_UNSPECIFIED: Method
 METHOD_POLICY: Method
 METHOD_TILTED: Method
@@ -70,6 +88,7 @@ ROUNDING_CEILING: Rounding
 ROUNDING_ATT: Rounding
 ROUNDING_GEO: Rounding
 ROUNDING_TENTHS: Rounding
+ROUNDING_THOUSANDTHS: Rounding
 STOP_REASON_UNSPECIFIED: StopReason
 STOP_REASON_COMPLETE: StopReason
 STOP_REASON_SAMPLE_BUDGET: StopReason
@@ -81,12 +100,26 @@ REASON_UNSPECIFIED: Reason
 REASON_UNREACHABLE: Reason
 REASON_NO_ROOM: Reason
 REASON_NOT_WORTH_IT: Reason
+REASON_WINDOW: Reason
+REASON_CAPACITY: Reason
+REASON_SKILLS: Reason
+REASON_MAX_DURATION: Reason
+REASON_MAX_LENGTH: Reason
+REASON_NO_VEHICLE: Reason
 STATUS_UNSPECIFIED: Status
 STATUS_SOLVED: Status
 STATUS_INVALID: Status
 STATUS_INFEASIBLE: Status
 STATUS_NOT_FOUND: Status
 STATUS_VALID: Status
+STATUS_PARTIAL: Status
+VISIT_KIND_UNSPECIFIED: VisitKind
+VISIT_KIND_START: VisitKind
+VISIT_KIND_DELIVERY: VisitKind
+VISIT_KIND_PICKUP: VisitKind
+VISIT_KIND_RELOAD: VisitKind
+VISIT_KIND_BREAK: VisitKind
+VISIT_KIND_END: VisitKind
 
 class SolveRequest(_message.Message):
     __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit", "validate_only")
@@ -109,7 +142,7 @@ class SolveRequest(_message.Message):
     def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
-    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "stop_ids", "initial_routes", "weight", "source")
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "dispatch", "stop_ids", "initial_routes", "weight", "source")
     ID_FIELD_NUMBER: _ClassVar[int]
     TSP_FIELD_NUMBER: _ClassVar[int]
     ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +150,7 @@ class Instance(_message.Message):
     VEHICLE_ROUTING_FIELD_NUMBER: _ClassVar[int]
     KNAPSACK_FIELD_NUMBER: _ClassVar[int]
     STOCHASTIC_PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
+    DISPATCH_FIELD_NUMBER: _ClassVar[int]
     STOP_IDS_FIELD_NUMBER: _ClassVar[int]
     INITIAL_ROUTES_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -128,11 +162,12 @@ class Instance(_message.Message):
     vehicle_routing: VehicleRouting
     knapsack: Knapsack
     stochastic_prize_collecting: StochasticPrizeCollecting
+    dispatch: Dispatch
     stop_ids: _containers.RepeatedScalarFieldContainer[str]
     initial_routes: _containers.RepeatedCompositeFieldContainer[Route]
     weight: float
     source: Source
-    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., dispatch: _Optional[_Union[Dispatch, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, _Mapping]] = ...) -> None: ...
 
 class Source(_message.Message):
     __slots__ = ("file", "rows", "row_name", "length_per_minute", "clock_hours")
@@ -240,6 +275,104 @@ class VehicleRouting(_message.Message):
     window_ends: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., demands: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ..., max_vehicles: _Optional[int] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., max_length: _Optional[float] = ..., service_times: _Optional[_Iterable[float]] = ..., window_starts: _Optional[_Iterable[float]] = ..., window_ends: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Dispatch(_message.Message):
+    __slots__ = ("places", "durations", "vehicles", "orders")
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    DURATIONS_FIELD_NUMBER: _ClassVar[int]
+    VEHICLES_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    places: Places
+    durations: Matrix
+    vehicles: _containers.RepeatedCompositeFieldContainer[Vehicle]
+    orders: _containers.RepeatedCompositeFieldContainer[Order]
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., durations: _Optional[_Union[Matrix, _Mapping]] = ..., vehicles: _Optional[_Iterable[_Union[Vehicle, _Mapping]]] = ..., orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ...) -> None: ...
+
+class Vehicle(_message.Message):
+    __slots__ = ("id", "count", "start", "end", "capacity", "shift", "max_duration", "max_length", "max_stops", "speed", "skills", "fixed_cost", "cost_per_length", "cost_per_time", "reload_places", "breaks", "reload_time")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    CAPACITY_FIELD_NUMBER: _ClassVar[int]
+    SHIFT_FIELD_NUMBER: _ClassVar[int]
+    MAX_DURATION_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    MAX_STOPS_FIELD_NUMBER: _ClassVar[int]
+    SPEED_FIELD_NUMBER: _ClassVar[int]
+    SKILLS_FIELD_NUMBER: _ClassVar[int]
+    FIXED_COST_FIELD_NUMBER: _ClassVar[int]
+    COST_PER_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    COST_PER_TIME_FIELD_NUMBER: _ClassVar[int]
+    RELOAD_PLACES_FIELD_NUMBER: _ClassVar[int]
+    BREAKS_FIELD_NUMBER: _ClassVar[int]
+    RELOAD_TIME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    count: int
+    start: int
+    end: int
+    capacity: _containers.RepeatedScalarFieldContainer[float]
+    shift: Window
+    max_duration: float
+    max_length: float
+    max_stops: int
+    speed: float
+    skills: _containers.RepeatedScalarFieldContainer[str]
+    fixed_cost: float
+    cost_per_length: float
+    cost_per_time: float
+    reload_places: _containers.RepeatedScalarFieldContainer[int]
+    breaks: _containers.RepeatedCompositeFieldContainer[Break]
+    reload_time: float
+    def __init__(self, id: _Optional[str] = ..., count: _Optional[int] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., capacity: _Optional[_Iterable[float]] = ..., shift: _Optional[_Union[Window, _Mapping]] = ..., max_duration: _Optional[float] = ..., max_length: _Optional[float] = ..., max_stops: _Optional[int] = ..., speed: _Optional[float] = ..., skills: _Optional[_Iterable[str]] = ..., fixed_cost: _Optional[float] = ..., cost_per_length: _Optional[float] = ..., cost_per_time: _Optional[float] = ..., reload_places: _Optional[_Iterable[int]] = ..., breaks: _Optional[_Iterable[_Union[Break, _Mapping]]] = ..., reload_time: _Optional[float] = ...) -> None: ...
+
+class Window(_message.Message):
+    __slots__ = ("start", "end")
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    start: float
+    end: float
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
+
+class Break(_message.Message):
+    __slots__ = ("window", "duration")
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    DURATION_FIELD_NUMBER: _ClassVar[int]
+    window: Window
+    duration: float
+    def __init__(self, window: _Optional[_Union[Window, _Mapping]] = ..., duration: _Optional[float] = ...) -> None: ...
+
+class Order(_message.Message):
+    __slots__ = ("id", "load", "pickup", "delivery", "skills", "vehicle_ids", "release_time", "priority", "penalty")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    PICKUP_FIELD_NUMBER: _ClassVar[int]
+    DELIVERY_FIELD_NUMBER: _ClassVar[int]
+    SKILLS_FIELD_NUMBER: _ClassVar[int]
+    VEHICLE_IDS_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_TIME_FIELD_NUMBER: _ClassVar[int]
+    PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    PENALTY_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    load: _containers.RepeatedScalarFieldContainer[float]
+    pickup: Stop
+    delivery: Stop
+    skills: _containers.RepeatedScalarFieldContainer[str]
+    vehicle_ids: _containers.RepeatedScalarFieldContainer[str]
+    release_time: float
+    priority: int
+    penalty: float
+    def __init__(self, id: _Optional[str] = ..., load: _Optional[_Iterable[float]] = ..., pickup: _Optional[_Union[Stop, _Mapping]] = ..., delivery: _Optional[_Union[Stop, _Mapping]] = ..., skills: _Optional[_Iterable[str]] = ..., vehicle_ids: _Optional[_Iterable[str]] = ..., release_time: _Optional[float] = ..., priority: _Optional[int] = ..., penalty: _Optional[float] = ...) -> None: ...
+
+class Stop(_message.Message):
+    __slots__ = ("place", "service_time", "windows")
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_TIME_FIELD_NUMBER: _ClassVar[int]
+    WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    place: int
+    service_time: float
+    windows: _containers.RepeatedCompositeFieldContainer[Window]
+    def __init__(self, place: _Optional[int] = ..., service_time: _Optional[float] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...
+
 class Knapsack(_message.Message):
     __slots__ = ("weights", "values", "capacity")
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
@@ -339,7 +472,7 @@ class Probe(_message.Message):
     def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -353,6 +486,7 @@ class Result(_message.Message):
     RESERVE_STOPS_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
     BOUND_FIELD_NUMBER: _ClassVar[int]
+    UNASSIGNED_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -366,7 +500,18 @@ class Result(_message.Message):
     reserve_stops: _containers.RepeatedScalarFieldContainer[int]
     probe: Probe
     bound: float
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ...) -> None: ...
+    unassigned: _containers.RepeatedCompositeFieldContainer[Unassigned]
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ...) -> None: ...
+
+class Unassigned(_message.Message):
+    __slots__ = ("order_id", "reason", "message")
+    ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    order_id: str
+    reason: Reason
+    message: str
+    def __init__(self, order_id: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Skipped(_message.Message):
     __slots__ = ("reason", "stops", "stop_ids")
@@ -379,15 +524,43 @@ class Skipped(_message.Message):
     def __init__(self, reason: _Optional[_Union[Reason, str]] = ..., stops: _Optional[_Iterable[int]] = ..., stop_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Route(_message.Message):
-    __slots__ = ("stops", "length", "load", "arrival_times", "stop_ids")
+    __slots__ = ("stops", "length", "load", "arrival_times", "stop_ids", "vehicle_id", "copy", "duration", "cost", "visits")
     STOPS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
     ARRIVAL_TIMES_FIELD_NUMBER: _ClassVar[int]
     STOP_IDS_FIELD_NUMBER: _ClassVar[int]
+    VEHICLE_ID_FIELD_NUMBER: _ClassVar[int]
+    COPY_FIELD_NUMBER: _ClassVar[int]
+    DURATION_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    VISITS_FIELD_NUMBER: _ClassVar[int]
     stops: _containers.RepeatedScalarFieldContainer[int]
     length: float
     load: float
     arrival_times: _containers.RepeatedScalarFieldContainer[float]
     stop_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ..., load: _Optional[float] = ..., arrival_times: _Optional[_Iterable[float]] = ..., stop_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    vehicle_id: str
+    copy: int
+    duration: float
+    cost: float
+    visits: _containers.RepeatedCompositeFieldContainer[Visit]
+    def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ..., load: _Optional[float] = ..., arrival_times: _Optional[_Iterable[float]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., vehicle_id: _Optional[str] = ..., copy: _Optional[int] = ..., duration: _Optional[float] = ..., cost: _Optional[float] = ..., visits: _Optional[_Iterable[_Union[Visit, _Mapping]]] = ...) -> None: ...
+
+class Visit(_message.Message):
+    __slots__ = ("kind", "order_id", "place", "arrival", "start", "departure", "load")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    ARRIVAL_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    DEPARTURE_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    kind: VisitKind
+    order_id: str
+    place: int
+    arrival: float
+    start: float
+    departure: float
+    load: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, kind: _Optional[_Union[VisitKind, str]] = ..., order_id: _Optional[str] = ..., place: _Optional[int] = ..., arrival: _Optional[float] = ..., start: _Optional[float] = ..., departure: _Optional[float] = ..., load: _Optional[_Iterable[float]] = ...) -> None: ...

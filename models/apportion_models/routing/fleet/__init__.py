@@ -1,1 +1,2 @@
-"""Vehicle routing with capacities and time windows."""
+"""Fleets. `dispatch` and `textbook` instances both compile to one `model`, which has one
+`search`."""

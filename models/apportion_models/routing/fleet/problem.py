@@ -1,56 +1,295 @@
-"""Vehicle routing, as the engine sees it."""
+"""What the fleet problems have in common, as the engine sees them.
+
+Work has two stages. The policy draws rollouts on a view of the instance, as for any routing
+problem. The best of them is then made a plan, which the search improves.
+"""
 
 import time
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from apportion.instances import VehicleRouting
-from apportion.places import Places
+from apportion.instances import Instance
+from apportion.messages import Method
+from apportion_models.budgets import Budgets, allowance_at
+from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
-from apportion_models.problem import WarmUp
-from apportion_models.routing.constraints import Constraints
-from apportion_models.routing.fleet.compile import fleet_constraints
-from apportion_models.routing.fleet.exact import optimal_fleet
-from apportion_models.routing.fleet.search import FleetSearch
-from apportion_models.routing.fleet.validate import validate_fleet
-from apportion_models.routing.fleet.verify import verify_fleet
-from apportion_models.routing.layout import Layout
-from apportion_models.routing.metric import Metric
-from apportion_models.routing.problem import RoutingProblem, TimeEstimates
-from apportion_models.routing.time_windows import lone_trips
-from apportion_models.routing.verify import Answer, Trace
-from apportion_models.routing.warm_up import routing_warm_ups
-
-_EXACT_STOPS = 10
-_EXACT_SECONDS = 3e-9  # Times 4 ** stops. With less time than that, a fleet is left to the search.
-_ALWAYS_AFFORDED_SECONDS = 2e-4
+from apportion_models.meter import SLICES
+from apportion_models.problem import Estimates, GpuSampler, Outcomes, Problem, TimeLimit
+from apportion_models.routing.data_list import DataList
+from apportion_models.routing.fleet.model_list import ModelList
+from apportion_models.routing.fleet.search.chain import PARAMS, FleetChain, FleetOutcome, run_chains
+from apportion_models.routing.policy.encoder import Encoder
+from apportion_models.routing.policy.problem import Compiled, PolicyProblem
+from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
 
 
-class VehicleRoutingProblem(RoutingProblem[VehicleRouting]):
-    name, maximises, search = VehicleRouting.problem, False, FleetSearch
-    is_fleet, times = True, TimeEstimates(verify=4e-5, verify_per_stop=1.8e-6)
+class StartParams(NamedTuple):
+    """Of a search."""
 
-    def check(self, instance: VehicleRouting) -> None:
-        validate_fleet(instance)
+    rollouts: int = 16
+    """The most, of which it starts from the best."""
+    rollout_share: float = 0.1
+    """Of its first budget."""
+    probe_rollout_share: float = 0.5
+    """Of a probe. Later rounds draw none."""
 
-    def constraints(self, instance: VehicleRouting, layout: Layout) -> tuple[Metric, Constraints]:
-        return fleet_constraints(instance, layout)
 
-    def score(self, instance: VehicleRouting, traced: Trace) -> Answer:
-        return verify_fleet(instance, traced)
+STARTS = StartParams()
 
-    def is_exact(self, instance: VehicleRouting, stop_at: float) -> bool:
-        n, seconds = len(instance.places), max(stop_at - time.monotonic(), _ALWAYS_AFFORDED_SECONDS)
-        return n <= _EXACT_STOPS and _EXACT_SECONDS * 4**n <= seconds
 
-    def optima(self, instances: Sequence[VehicleRouting]) -> list[Array]:
-        return [optimal_fleet(*self.measure(instance)) for instance in instances]
+class FleetSolution(NamedTuple):
+    plan: RouteSolution
+    """Its stops are an itinerary."""
+    view: RouteSolution | None = None
+    """The best rollout and the tilt, for the sampling methods to go on from."""
 
-    def warm_ups(self) -> list[WarmUp]:
-        def example(places: Places) -> VehicleRouting:
-            n = len(places)
-            return VehicleRouting(places, np.arange(n) > 0, 10, window_ends=np.full(n, 9.0))
+    @property
+    def cost(self) -> float:
+        return self.plan.cost
 
-        windows = WarmUp(lambda *_: True, [lone_trips])
-        return [windows, *routing_warm_ups(example, self.search, [optimal_fleet], _EXACT_STOPS)]
+    @property
+    def feasible(self) -> bool:
+        return self.plan.feasible
+
+
+@dataclass(frozen=True)
+class CompiledFleets:
+    views: Compiled[Any]
+    models: ModelList
+
+
+class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
+    architecture, policy_files = PolicyProblem.architecture, PolicyProblem.policy_files
+    view: PolicyProblem[Any]
+
+    def views_of(self, instances: Sequence[I]) -> Sequence[Any]:
+        """The instances of `view`."""
+        return instances
+
+    @abstractmethod
+    def models_of(self, views: Sequence[Any], held: DataList | None) -> ModelList:
+        """`held` has their graphs, if there was time for them."""
+
+    def load_policy(self, files: Mapping[str, bytes]) -> Encoder:
+        return self.view.load_policy(files)
+
+    def compile(
+        self,
+        instances: Sequence[I],
+        policy: Encoder,
+        limit: TimeLimit | None = None,
+        encodes: bool = True,
+    ) -> CompiledFleets:
+        started, views = time.monotonic(), self.views_of(instances)
+        if limit:
+            limit = limit._replace(seconds=limit.seconds - (time.monotonic() - started))
+        compiled = self.view.compile(views, policy, limit, encodes)
+        return CompiledFleets(compiled, self.models_of(views, compiled.held))
+
+    def construct(self, instances: Sequence[I]) -> list[FleetSolution]:
+        if not instances:
+            return []
+        views = self.views_of(instances)
+        rollouts = [each.stops for each in self.view.construct(views)]
+        return [
+            *map(FleetSolution, plans_of(self.models_of(views, None), range(len(views)), rollouts))
+        ]
+
+    def improve(
+        self,
+        data: CompiledFleets,
+        rows: Array,
+        starts: Sequence[FleetSolution | None],
+        budgets: Budgets,
+        control: Control = UNATTENDED,
+    ) -> Outcomes:
+        watcher = _Realising(
+            control, data.models, dict(zip(budgets.indices.tolist(), rows.tolist(), strict=True))
+        )
+        drawn = self.view.improve(
+            data.views, rows, _views(starts), _for_rollouts(starts, budgets), watcher
+        )
+        return search_from(drawn, data, rows, starts, budgets, control)
+
+    def gpu_sampler(self, policy: Encoder) -> GpuSampler[CompiledFleets, Any]:
+        return _FleetSampler(self.view.gpu_sampler(policy))
+
+
+def with_search(estimates: Estimates, method: Method, seconds_per_move: Any) -> Estimates:
+    """From those of the view."""
+    if method != Method.SEARCH:
+        return estimates
+    moves = np.maximum(estimates.sizes, PARAMS.fewest_moves_per_sample)
+    return estimates._replace(per_sample=moves * seconds_per_move)
+
+
+def plans_of(
+    models: ModelList, rows: Sequence[int], rollouts: Sequence[Array]
+) -> list[RouteSolution]:
+    """Of rollouts, with no search."""
+    places, starts = np.arange(len(rows)), [NO_SOLUTION._replace(drawn=[each]) for each in rollouts]
+    allowances = Budgets.of(Method.POLICY, [0] * len(rows), 0).allowances()
+    return [
+        each.plan
+        for each in run_chains(models, np.array(rows), allowances, places, pack_solutions(starts))
+    ]
+
+
+def _views(starts: Sequence[FleetSolution | None]) -> list[RouteSolution | None]:
+    return [start and start.view for start in starts]
+
+
+def _for_rollouts(starts: Sequence[FleetSolution | None], budgets: Budgets) -> Budgets:
+    if budgets.method != Method.SEARCH:
+        return budgets
+    share = STARTS.probe_rollout_share if budgets.probe else STARTS.rollout_share
+    samples = np.fmin(budgets.samples, budgets.seconds() / budgets.seconds_per_sample)
+    wanted = np.clip(np.ceil(share * samples), budgets.samples > 0, STARTS.rollouts).astype(
+        np.int64
+    )
+    has_none = [start is None or start.view is None for start in starts]
+    return replace(budgets, samples=wanted * has_none)
+
+
+def search_from(
+    drawn: Outcomes,
+    data: CompiledFleets,
+    rows: Array,
+    starts: Sequence[FleetSolution | None],
+    budgets: Budgets,
+    control: Control,
+) -> Outcomes:
+    """The second stage. It takes over the outcomes of the first."""
+    is_searched = budgets.method == Method.SEARCH and data.views.held is not None
+    rest = replace(budgets, samples=(budgets.samples - drawn.rollouts) * is_searched)
+    begun = [
+        (start.plan if start else NO_SOLUTION)._replace(
+            drawn=[view.stops] * (count > 0 or not start)
+        )
+        for start, view, count in zip(starts, drawn.solutions, drawn.rollouts.tolist(), strict=True)
+    ]
+    found = _run(data.models, rows, begun, rest, control)
+    if seen := drawn.probe:  # Costs on the view are scaled to those of plans.
+        costs = np.array(
+            [
+                (each.rollout_cost, view.cost)
+                for each, view in zip(found, drawn.solutions, strict=True)
+            ]
+        )
+        factors = np.divide(*costs.T, out=np.ones(len(rows)), where=costs[:, 1] > 0)
+        seen.attempts[:] *= factors[:, None]
+        seen.rollout[:] *= factors
+        seen.coverage[:] = [
+            len(each.plan.stops) / len(v.stops)
+            for each, v in zip(found, drawn.solutions, strict=True)
+        ]
+    drawn.solutions = [
+        FleetSolution(each.plan, view) for each, view in zip(found, drawn.solutions, strict=True)
+    ]
+    drawn.search_samples += [each.search_samples for each in found]
+    drawn.seconds += [each.seconds for each in found] * (drawn.gpu_rollouts == 0)
+    return drawn
+
+
+def _run(
+    models: ModelList,
+    rows: Array,
+    starts: Sequence[RouteSolution],
+    budgets: Budgets,
+    control: Control,
+) -> list[FleetOutcome]:
+    allowances, found = budgets.allowances(), list[FleetOutcome]()
+    seconds = np.fmax(budgets.seconds(), 0)
+    ends = seconds.cumsum()
+    while (first := len(found)) < len(rows):
+        control.pause()
+        if control.is_stopped:
+            allowances = allowances._replace(deadline=0.0)
+        last = int(ends.searchsorted(ends[first] - seconds[first] + SLICES.seconds, "right"))
+        if last > first:
+            packed = pack_solutions(starts[first:last])
+            found += run_chains(models, rows, allowances, np.arange(first, last), packed)
+        else:
+            chain = FleetChain(
+                models, rows[first], allowance_at(allowances, first), _Wrapping(control)
+            )
+            found.append(chain.run(starts[first]))
+    return found
+
+
+class _Wrapping(Control):
+    """Shows plans as the engine's solutions."""
+
+    def __init__(self, control: Control) -> None:
+        self._control = control
+
+    @property
+    def is_stopped(self) -> bool:  # type: ignore[override]
+        return self._control.is_stopped
+
+    def pause(self) -> None:
+        self._control.pause()
+
+    def is_due(self, instance: int) -> bool:
+        return self._control.is_due(instance)
+
+    def show(self, instance: int, solution: RouteSolution) -> None:
+        self._control.show(instance, FleetSolution(solution))
+
+
+class _Realising(_Wrapping):
+    """Shows rollouts as plans."""
+
+    def __init__(self, control: Control, models: ModelList, rows: Mapping[int, int]) -> None:
+        self._control, self._models, self._rows = control, models, rows
+
+    def show(self, instance: int, solution: RouteSolution) -> None:
+        super().show(instance, *plans_of(self._models, [self._rows[instance]], [solution.stops]))
+
+
+class _FleetPlan(NamedTuple):
+    of_view: Any
+    data: CompiledFleets
+    rows: Array
+    starts: Sequence[FleetSolution | None]
+    samples: Array
+    """Of the first stage."""
+
+
+class _FleetSampler:
+    """The first stage, on a GPU."""
+
+    def __init__(self, sampler: GpuSampler[Compiled[Any], Any]) -> None:
+        self._sampler = sampler
+
+    @property
+    def encodes(self) -> bool:
+        return self._sampler.encodes
+
+    def threads(self, budgets: Budgets) -> int:
+        return self._sampler.threads(budgets)
+
+    def plan(
+        self,
+        data: CompiledFleets,
+        rows: Array,
+        starts: Sequence[FleetSolution | None],
+        budgets: Budgets,
+        control: Control,
+    ) -> _FleetPlan:
+        first = _for_rollouts(starts, budgets)
+        of_view = self._sampler.plan(data.views, rows, _views(starts), first, UNATTENDED)
+        return _FleetPlan(of_view, data, rows, starts, first.samples)
+
+    def draw(self, plans: Sequence[_FleetPlan], stop_at: float, control: Control) -> None:
+        self._sampler.draw([plan.of_view for plan in plans], stop_at, control)
+
+    def finish(self, plan: _FleetPlan, budgets: Budgets, control: Control) -> Outcomes:
+        rows = dict(zip(budgets.indices.tolist(), plan.rows.tolist(), strict=True))
+        watcher = _Realising(control, plan.data.models, rows)
+        drawn = self._sampler.finish(plan.of_view, replace(budgets, samples=plan.samples), watcher)
+        return search_from(drawn, plan.data, plan.rows, plan.starts, budgets, control)

@@ -7,6 +7,7 @@ import numpy as np
 from apportion.instances import VehicleRouting
 from apportion.messages import Route
 from apportion.places import Floats
+from apportion_models.routing.clock import leeway
 from apportion_models.routing.legs import Stops
 from apportion_models.routing.terms import moment, stop_name
 from apportion_models.routing.verify import (
@@ -16,9 +17,7 @@ from apportion_models.routing.verify import (
     require_visited,
     total_length,
 )
-from apportion_models.verification import RELATIVE_TOLERANCE, BrokenConstraintError, exceeds, number
-
-_CLOCK_ROUNDING = 64  # Steps of a float64 by which a time may be off: 15 microseconds in Unix time.
+from apportion_models.verification import BrokenConstraintError, exceeds, number
 
 
 def verify_fleet(instance: VehicleRouting, traced: Trace) -> Answer:
@@ -66,12 +65,9 @@ def _arrivals(instance: VehicleRouting, stops: Stops, legs: Floats) -> tuple[flo
 
 
 def is_late(instance: VehicleRouting, times: Floats, closes: Any, *terms: Any) -> Any:
-    """Whether times, which are sums of `terms`, are after these ends of windows. The tolerance is
-    of the time since the latest start of any window, so it does not grow with the clock."""
+    """Whether times, which are sums of `terms`, are after these ends of windows."""
     late = times > closes
     if not late.any() or all((np.floor(each) == each).all() for each in (closes, *terms)):
         return late
     starts = np.sort(np.append(0, instance.window_starts))
-    closes = np.minimum(closes, times)  # Leaves no infinity.
-    since = closes - starts[np.searchsorted(starts, closes, "right") - 1]
-    return times - closes > RELATIVE_TOLERANCE * since + _CLOCK_ROUNDING * np.spacing(closes)
+    return times - np.minimum(closes, times) > leeway(starts, np.minimum(closes, times))

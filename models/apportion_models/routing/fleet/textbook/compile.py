@@ -6,8 +6,8 @@ import numpy as np
 
 from apportion.instances import VehicleRouting
 from apportion_models.jit import Array
+from apportion_models.routing.clock import KERNELS_SHARE, leeway
 from apportion_models.routing.compile import (
-    LONGEST_LIMIT,
     TOLERANCE,
     is_whole,
     length_limit,
@@ -20,8 +20,6 @@ from apportion_models.routing.distances import has_whole_distances, measure_plac
 from apportion_models.routing.layout import Layout
 from apportion_models.routing.metric import Metric, distances, lengths_to
 from apportion_models.routing.time_windows import CLOSES, OPENS, lone_trips
-
-_CLOCK_ROUNDING = 32  # Steps of a float64 by which a time may be off; the verifier allows 64.
 
 
 def fleet_constraints(instance: VehicleRouting, layout: Layout) -> tuple[Metric, Constraints]:
@@ -88,11 +86,6 @@ def _timetable(instance: VehicleRouting, layout: Layout) -> Array:
 
 
 def _latest_arrivals(instance: VehicleRouting, closes: Array) -> Array:
-    """The ends of windows with their tolerance, which is of the time since the latest start of any
-    window. So it does not depend on where the clock starts."""
-    starts, finite = (
-        np.sort(np.append(0, instance.window_starts)),
-        np.minimum(closes, LONGEST_LIMIT),
-    )
-    since = finite - starts[np.searchsorted(starts, finite, "right") - 1]
-    return np.asarray(closes + (TOLERANCE * since + _CLOCK_ROUNDING * np.spacing(finite)))
+    """The ends of windows with their tolerance."""
+    starts = np.sort(np.append(0, instance.window_starts))
+    return np.asarray(closes + KERNELS_SHARE * leeway(starts, closes))

@@ -7,8 +7,8 @@ import numpy as np
 from apportion.instances import VehicleRouting
 from apportion.places import Floats
 from apportion_models.jit import Array
-from apportion_models.routing.fleet.compile import windows_of
-from apportion_models.routing.fleet.verify import is_late
+from apportion_models.routing.fleet.textbook.compile import windows_of
+from apportion_models.routing.fleet.textbook.verify import is_late
 from apportion_models.routing.infeasible import refuse_stops, require_all, require_reached
 from apportion_models.routing.layout import lay_out
 from apportion_models.routing.legs import Stops

@@ -1,0 +1,1 @@
+"""`Dispatch`: a real fleet's day."""

@@ -1,0 +1,192 @@
+"""Checks and scores a dispatch's routes on the caller's own numbers, and writes their timetables.
+It shares no code with the kernels."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion.dispatch import Span, Vehicle
+from apportion.messages import Route, Visit, VisitKind
+from apportion_models.routing.clock import leeway
+from apportion_models.routing.fleet.dispatch.tables import (
+    Tables,
+    ends_of,
+    limit,
+    ordered_breaks,
+)
+from apportion_models.routing.fleet.dispatch.timetable import Call, best_departure, simulate
+from apportion_models.verification import RELATIVE_TOLERANCE, BrokenConstraintError, exceeds, number
+
+type Windows = list[tuple[float, float, float]]
+
+
+class Step(NamedTuple):
+    kind: VisitKind
+    place: int
+    number: int
+    """Of the stop, or of the break among its vehicle's own."""
+
+
+type Steps = Sequence[Step]
+
+
+class Verifier:
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._instance = tables, tables.instance
+        windows, firsts = tables.window_table
+        rows = np.column_stack(
+            [windows, windows[:, 1] + leeway(tables.starts, windows[:, 1])]
+        ).tolist()
+        self._windows: list[Windows] = [rows[a:b] for a, b in pairwise(firsts.tolist())]
+        self._order_of, self._loads = tables.order_of.tolist(), tables.loads.tolist()
+        self._releases = tables.releases.tolist()
+
+    def routes(self, planned: Sequence[tuple[int, Steps]]) -> tuple[list[Route], set[int]]:
+        """From each route's kind of vehicle and its steps. Also the orders served."""
+        vehicles, copies, served, routes = self._instance.vehicles, Counter[int](), set[int](), []
+        paths = [self._path(vehicles[kind], steps) for kind, steps in planned]
+        places = np.array([place for path in paths for place in path], np.int64)
+        lengths, times = (each.tolist() for each in self._tables.legs(places[:-1], places[1:]))
+        bounds = pairwise(accumulate(map(len, paths), initial=0))
+        for (kind, steps), (first, last) in zip(planned, bounds, strict=True):
+            own = slice(first, last - 1)
+            try:
+                self._require_orders(kind, steps, served)
+                routes.append(self._route(kind, copies[kind], steps, lengths[own], times[own]))
+            except BrokenConstraintError as error:
+                raise BrokenConstraintError(f"vehicle {vehicles[kind].id[:60]!r} {error}") from None
+            copies[kind] += 1
+        return routes, served
+
+    def _path(self, vehicle: Vehicle, steps: Steps) -> list[int]:
+        start, end = ends_of(vehicle)
+        return [start, *(step.place for step in steps), end]
+
+    def _require_orders(self, kind: int, steps: Steps, served: set[int]) -> None:
+        vehicle, (groups, allowed) = self._instance.vehicles[kind], self._tables.permissions
+        visited: dict[int, list[int]] = {}
+        for what, place, stop in steps:
+            if what in (VisitKind.PICKUP, VisitKind.DELIVERY):
+                visited.setdefault(self._order_of[stop], []).append(stop)
+            elif what == VisitKind.RELOAD and place not in vehicle.reload_places:
+                raise BrokenConstraintError(f"may not reload at place {place}")
+        if sum(map(len, visited.values())) > limit(vehicle.max_stops):
+            raise BrokenConstraintError(f"has more stops than max_stops {vehicle.max_stops}")
+        firsts = self._tables.first_stops
+        for order, stops in visited.items():
+            if order in served or stops != [*range(firsts[order], firsts[order + 1])]:
+                cause = "does not serve once, and in order,"
+            elif not allowed[groups[order], kind]:
+                cause = "may not serve"
+            else:
+                continue
+            raise BrokenConstraintError(f"{cause} order {self._instance.orders[order].id[:60]!r}")
+        served.update(visited)
+
+    def _route(
+        self, kind: int, copy: int, steps: Steps, lengths: list[float], times: list[float]
+    ) -> Route:
+        vehicle, length = self._instance.vehicles[kind], math.fsum(lengths)
+        if copy >= vehicle.count:
+            raise BrokenConstraintError(f"is used more often than its count {vehicle.count}")
+        if math.isinf(length):
+            raise BrokenConstraintError("takes a road that is missing")
+        if length > limit(vehicle.max_length) * (1 + RELATIVE_TOLERANCE):
+            raise BrokenConstraintError(f"drives {number(length)}, over its max_length")
+        loads = self._carried(kind, steps)
+        departure, calls = self._schedule(vehicle, steps, [t / (vehicle.speed or 1) for t in times])
+        *moments, (ended, _) = simulate(calls, departure)
+        duration = ended - departure
+        rounding = leeway(self._tables.starts, self._tables.starts[-1])
+        if duration > limit(vehicle.max_duration) * (1 + RELATIVE_TOLERANCE) + rounding:
+            raise BrokenConstraintError(f"takes {number(duration)}, over its max_duration")
+        orders, visits = self._instance.orders, []
+        if vehicle.start is not None:
+            visits.append(
+                Visit(VisitKind.START, "", vehicle.start, None, None, departure, loads[0])
+            )
+        for (what, place, stop), call, (arrival, start), load in zip(
+            steps, calls, moments, loads[1:], strict=False
+        ):
+            id = orders[self._order_of[stop]].id if what <= VisitKind.PICKUP else ""
+            visits.append(Visit(what, id, place, arrival, start, start + call.service, load))
+        if vehicle.end is not None:
+            visits.append(Visit(VisitKind.END, "", vehicle.end, ended, None, None, ()))
+        running = vehicle.cost_per_length * length + vehicle.cost_per_time * duration
+        return Route(
+            tuple(visit.place for visit in visits),
+            length,
+            vehicle_id=vehicle.id,
+            copy=copy,
+            duration=duration,
+            cost=vehicle.fixed_cost + running,
+            visits=tuple(visits),
+        )
+
+    def _carried(self, kind: int, steps: Steps) -> list[tuple[float, ...]]:
+        """On leaving the start and each step. Each is a sum of what is on board, so none is below
+        0."""
+        orders, boards, leaves, trip, collected = self._instance.orders, {}, {}, 0, list[int]()
+        for row, (what, _, stop) in enumerate(steps, 1):
+            if what == VisitKind.RELOAD:
+                leaves |= dict.fromkeys(collected, row)
+                trip, collected = row, []
+            elif what == VisitKind.DELIVERY:
+                boards.setdefault(order := self._order_of[stop], trip)
+                leaves[order] = row
+            elif what == VisitKind.PICKUP:
+                boards[order := self._order_of[stop]] = row
+                collected += [order] * (orders[order].delivery is None)
+        changes = np.zeros((len(steps) + 2, self._tables.dimensions), np.longdouble)
+        loads = self._tables.loads[[*boards]]
+        np.add.at(changes, [*boards.values()], loads)
+        np.subtract.at(changes, [leaves.get(order, -1) for order in boards], loads)
+        aboard = changes.cumsum(axis=0)[:-1].astype(float)
+        aboard[aboard < 1e-12 * loads.min(axis=0, where=loads > 0, initial=np.inf) * len(steps)] = 0
+        for dimension, capacity in enumerate(self._tables.capacities[kind].tolist()):
+            if (most := aboard[:, dimension].max()) > capacity and exceeds(
+                most, capacity, loads[:, dimension]
+            ):
+                raise BrokenConstraintError(f"carries {number(most)}, over its capacity")
+        return [*map(tuple, aboard.tolist())]
+
+    def _schedule(
+        self, vehicle: Vehicle, steps: Steps, times: list[float]
+    ) -> tuple[float, list[Call]]:
+        """The departure, and a call for each step and for the end."""
+        rests, calls, release = ordered_breaks(vehicle), list[Call](), 0.0
+        for (what, _, index), travel in zip(reversed(steps), reversed(times[:-1]), strict=True):
+            if what == VisitKind.RELOAD:
+                calls.append(Call(travel, [(release, math.inf, math.inf)], vehicle.reload_time))
+                release = 0.0
+            elif what == VisitKind.BREAK:
+                calls.append(Call(travel, self._within(rests[index].window), rests[index].duration))
+            else:
+                calls.append(
+                    Call(travel, self._windows[index], self._tables.stops[index][1].service_time)
+                )
+                release = max(release, self._releases[self._order_of[index]])
+        calls.reverse()
+        taken = [step.number for step in steps if step.kind == VisitKind.BREAK]
+        if taken != [*range(min(taken, default=0), max(taken, default=-1) + 1)]:
+            raise BrokenConstraintError("does not take its breaks in order")
+        options = []
+        for before in taken[:1] or range(len(rests) + 1):
+            ready = max(
+                [vehicle.shift[0], release, *(r.window[0] + r.duration for r in rests[:before])]
+            )
+            closes = min([vehicle.shift[1], *(r.window[1] for r in rests[before + len(taken) :])])
+            whole = [*calls, Call(times[-1], self._within((0.0, closes)), 0.0)]
+            if timing := best_departure(whole, ready):
+                options.append((timing, whole))
+        if not options:
+            raise BrokenConstraintError("is late for a window, a break or the end of its shift")
+        timing, whole = min(options, key=lambda each: float(f"{each[0].duration:.10g}"))
+        return float(timing.departure), whole
+
+    def _within(self, span: Span) -> Windows:
+        return [(*span, span[1] + float(leeway(self._tables.starts, span[1])))]

@@ -1,0 +1,244 @@
+"""One chain of work on a fleet's plan. A short one runs in a kernel, with many others. A long one
+runs the same code in Python, where it can hear from the control."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from apportion_models.arrays import Integers, Key
+from apportion_models.budgets import NO_INSTANCE, Allowance, Allowances, allowance_at
+from apportion_models.control import Control
+from apportion_models.declared import jittable, python_only
+from apportion_models.jit import kernel
+from apportion_models.meter import Meter
+from apportion_models.routing.fleet.model_list import ModelList, new_plan
+from apportion_models.routing.fleet.plan.state import Plan
+from apportion_models.routing.fleet.plan.storing import best_itinerary, load, with_breaks
+from apportion_models.routing.fleet.search.annealing import (
+    Cooling,
+    Standing,
+    anneal,
+    drop_route,
+    relax,
+    standing,
+    tighten,
+)
+from apportion_models.routing.fleet.search.first_plan import build_afresh, realise
+from apportion_models.routing.fleet.search.params import PAIRED, TIMED, UNTIMED, MoveParams
+from apportion_models.routing.solution import (
+    PackedSolutions,
+    RouteSolution,
+    solution_of,
+    unpack_solution,
+)
+from apportion_models.structure import Structure
+
+
+class ChainParams(NamedTuple):
+    """Temperatures and weights are in usual legs."""
+
+    afresh: bool = False
+    fewest_moves_per_sample: int = 50
+    """A sample has a move for each stop, and at least this many."""
+    temperature_factor: float = 0.05
+    temperature_power: float = 0.3
+    """The first temperature is factor * (moves per stop) ** power. A short search cannot afford to
+    melt its start."""
+    highest_temperature: float = 0.5
+    last_temperature: float = 0.02
+    timed_heat: float = 2.0
+    """Multiplies them all, where there are time windows."""
+    tolerated: float = 0.0
+    """The share of the routes that may break a constraint at first. It falls to 0."""
+    serving_share: float = 0.4
+    """The most of the budget for serving orders that are missed, if a partial plan is of use."""
+    serving_attempts: int = 4
+    serving_temperature: float = 0.2
+    most_forced: float = 0.1
+    """Of the stops. With more left out, they are not forced into the routes."""
+    first_weight: float = 3.0
+    weight_growth: float = 0.02
+    dropping_share: float = 0.4
+    """The most of the budget for doing without one more vehicle,"""
+    dropping_patience: float = 0.25
+    """and for any one vehicle."""
+    least_fixed_share: float = 0.5
+    """Of its route's cost, for a vehicle's fixed cost to be worth that."""
+
+
+PARAMS = ChainParams()
+_KEY_STEP = 2**32  # Between the keys of a chain's slices.
+
+
+class FleetOutcome(NamedTuple):
+    plan: RouteSolution
+    """Its stops are an itinerary."""
+    rollout_cost: float
+    """Of the plan that was made of the rollout, or NaN."""
+    search_samples: int
+    seconds: float
+
+
+@jittable
+def _cost(best: Standing) -> float:
+    return best.cost + best.ceiling * best.missed
+
+
+class FleetChain(Structure):
+    """It never ends worse than it started."""
+
+    models: ModelList
+    row: int
+    plan: Plan
+    n: int
+    moves: MoveParams
+    heat: float
+    allowance: Allowance
+    control: Control
+    meter: Meter
+    keys_used: int
+    params: ChainParams
+
+    def __init__(self, models: ModelList, row: int, allowance: Allowance, control: Control) -> None:
+        self.models, self.row, self.plan = models, row, new_plan(models, row)
+        self.allowance, self.control, self.keys_used = allowance, control, 0
+        model, self.params = standing(self.plan), PARAMS
+        self.n, self.moves = model.stops, TIMED if model.uses.time else UNTIMED
+        if model.uses.pairs:
+            self.moves = PAIRED
+        self.heat = PARAMS.timed_heat if model.uses.time else 1.0
+        self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), self.n)
+
+    def run(self, start: RouteSolution) -> FleetOutcome:
+        """`start` has a plan, or a rollout that is `drawn`, or both."""
+        started, rollout_cost, plan = time.monotonic(), np.nan, self.plan
+        if len(start.drawn):
+            realise(plan, start.drawn[0])
+            rollout_cost = _cost(standing(plan))
+        if not rollout_cost < start.cost:
+            load(plan, start.stops)
+        if self.allowance.samples and len(start.drawn) and self.params.afresh:
+            build_afresh(plan)
+            self._back_to_best()
+        if self.allowance.samples:
+            self.search()
+        solution = self.solution(plan)
+        return FleetOutcome(
+            solution, rollout_cost, self.meter.search_samples, time.monotonic() - started
+        )
+
+    def solution(self, scratch: Plan) -> RouteSolution:
+        best = standing(self.plan)
+        return solution_of(
+            best.ceiling, with_breaks(scratch, best_itinerary(self.plan)), _cost(best)
+        )
+
+    def search(self) -> None:
+        uses = standing(self.plan).uses
+        if standing(self.plan).missed:
+            self._serve(self.meter.after(self.params.serving_share if uses.partial_plans else 1.0))
+        if uses.time and not standing(self.plan).missed:
+            self._drop_routes(self.meter.after(self.params.dropping_share))
+        self._cool(1.0)
+
+    def _back_to_best(self) -> None:
+        load(self.plan, best_itinerary(self.plan))
+
+    def _serve(self, until: float) -> None:
+        """In turn: force the missed orders in and mend the routes; and keep the routes whole while
+        the orders that are left out grow heavier (Christiaens and Vanden Berghe, 2020)."""
+        plan, params, meter = self.plan, self.params, self.meter
+        for attempt in range(params.serving_attempts):
+            now, best = meter.progress, standing(plan)
+            if now >= until or not best.missed:
+                return
+            end = now + (until - now) / (params.serving_attempts - attempt)
+            is_few = best.absent <= 2 + params.most_forced * self.n or not best.uses.partial_plans
+            if attempt % 2 == 0 and is_few and relax(plan, self.moves):
+                self._anneal(end, params.serving_temperature, params.last_temperature, 0.0, True)
+            elif is_few:
+                self._back_to_best()
+                self._serve_strictly(end)
+            self._back_to_best()
+
+    def _serve_strictly(self, until: float) -> None:
+        params, temperature = self.params, self.params.serving_temperature
+        tighten(self.plan, params.first_weight, False)
+        self._anneal(until, temperature, temperature, params.weight_growth, True)
+
+    def _drop_routes(self, until: float) -> None:
+        plan, params = self.plan, self.params
+        while self.meter.progress < until and drop_route(plan, params.least_fixed_share):
+            before = standing(plan).cost
+            self._serve_strictly(min(self.meter.after(params.dropping_patience), until))
+            self._back_to_best()
+            if standing(plan).cost >= before:
+                return
+
+    def _cool(self, until: float) -> None:
+        params, per_stop = self.params, self.meter.moves_until(until) / self.n
+        if not standing(self.plan).missed:
+            relax(self.plan, self.moves)
+        first = min(
+            params.temperature_factor * per_stop**params.temperature_power,
+            params.highest_temperature,
+        )
+        self._anneal(until, first, params.last_temperature, 0.0, False)
+
+    def _anneal(
+        self, until: float, first: float, last: float, growth: float, until_served: bool
+    ) -> None:
+        meter, horizon = self.meter, self.meter.moves_until(until)
+        now = began = meter.progress
+        while now < until:
+            done = (now - began) / (until - began)
+            temperature = first * (last / first) ** done
+            factor = (last / temperature) ** (1 / meter.moves_until(until))
+            tolerated = self.params.tolerated * max(1 - 1.25 * done, 0.0) * (not until_served)
+            cooling = Cooling(
+                self._new_key(),
+                meter.slice(until),
+                self.heat * temperature,
+                factor,
+                horizon,
+                tolerated,
+                growth,
+                until_served,
+            )
+            made = anneal(self.plan, cooling, self.moves)
+            meter.charge(max(made, 1))
+            if self.allowance.instance != NO_INSTANCE and self.control.is_due(
+                self.allowance.instance
+            ):
+                self._show()
+            if made < cooling.moves:
+                return
+            now = meter.progress
+
+    def _new_key(self) -> Key:
+        self.keys_used += 1
+        return np.add(self.allowance.key, np.uint64(self.keys_used * _KEY_STEP))  # It wraps around.
+
+    @python_only
+    def _show(self) -> None:
+        """It changes nothing here, so a streamed answer equals a plain one."""
+        has_breaks = standing(self.plan).uses.time
+        scratch = new_plan(self.models, self.row) if has_breaks else self.plan
+        self.control.show(self.allowance.instance, self.solution(scratch))
+
+
+@kernel
+def run_chains(
+    models: ModelList,
+    rows: Integers,
+    allowances: Allowances,
+    places: Integers,
+    starts: PackedSolutions,
+) -> list[FleetOutcome]:
+    """As in a `ChainBatch`."""
+    outcomes = []
+    for index, place in enumerate(places):
+        chain = FleetChain(models, rows[place], allowance_at(allowances, place), Control())
+        outcomes.append(chain.run(unpack_solution(starts, index)))
+    return outcomes

@@ -1,0 +1,140 @@
+"""One move of ruin and recreate (Christiaens and Vanden Berghe, 2020).
+
+A strict plan breaks no constraint, and leaves out what does not fit. Otherwise a constraint may be
+broken at a rate, and every order that has a rank stays on a route.
+"""
+
+import math
+
+import numpy as np
+
+from apportion_models.declared import inlined, step
+from apportion_models.jit import shared_step
+from apportion_models.routing.fleet.plan.edits import (
+    begin_move,
+    drop_empty_trips,
+    keep_move,
+    spare_vehicle,
+    undo_move,
+    update_route,
+)
+from apportion_models.routing.fleet.plan.state import (
+    NOWHERE,
+    Index,
+    Plan,
+    draw,
+    draw_share,
+    start_of,
+)
+from apportion_models.routing.fleet.plan.totals import unbounded
+from apportion_models.routing.fleet.search.params import MoveParams
+from apportion_models.routing.fleet.search.recreate import find_placement, place, place_on
+from apportion_models.routing.fleet.search.route_moves import change_vehicle, reconnect
+from apportion_models.routing.fleet.search.ruin import (
+    add_absent_neighbours,
+    add_if_absent,
+    open_gap,
+    remove_strings,
+    sort_waiting,
+    take_out,
+)
+
+_DRAWS_FOR_CENTRE = 8
+_NEW_ROUTE_BOOST = 4  # Multiplies the orders drawn for a new route, and the greed for them.
+
+
+@inlined
+def _centre(plan: Plan) -> Index:
+    """Every other one is an order that is missed, or on a route that breaks a constraint."""
+    is_mending = (plan.broken or plan.absent_count) and draw(plan, 2) > 0
+    if is_mending and not plan.broken:
+        return plan.absent[draw(plan, plan.absent_count)]
+    for _ in range(_DRAWS_FOR_CENTRE * (1 + 3 * is_mending)):
+        centre = np.uint32(1 + draw(plan, plan.n - 1))
+        vehicle = plan.links[centre].vehicle
+        if not is_mending or (vehicle != NOWHERE and plan.vehicles[vehicle].penalty):
+            break
+    return centre
+
+
+@step
+def empty_route(plan: Plan, vehicle: Index) -> None:
+    start = start_of(plan, vehicle)
+    open_gap(plan, vehicle, start)
+    while plan.links[start].after != start + 1:
+        take_out(plan, plan.links[start].after)
+
+
+@step
+def _ruin(plan: Plan, centre: Index, roll: float, params: MoveParams) -> bool:
+    """Returns whether the move can go on."""
+    vehicle = plan.links[centre].vehicle
+    is_short = vehicle != NOWHERE and plan.vehicles[vehicle].stops <= params.longest_emptied
+    if roll < params.reconnect:
+        if not reconnect(plan, centre, params.reconnect_legs * plan.scale.leg / plan.scale.length):
+            return False
+    elif roll < params.reconnect + params.change_vehicle:
+        if len(plan.kinds) > 1 and not change_vehicle(plan, centre):
+            return False
+    elif roll < params.reconnect + params.change_vehicle + params.empty_route and is_short:
+        empty_route(plan, vehicle)
+    remove_strings(plan, centre, params)
+    for index in range(plan.touched_count):
+        if plan.uses.reloads:
+            drop_empty_trips(plan, plan.touched[index])
+        update_route(plan, plan.touched[index])
+    return True
+
+
+@step
+def _recreate(plan: Plan, allowed: float, greed: float, seed: Index, params: MoveParams) -> bool:
+    """Returns whether the cost and the penalty end within `allowed`, less the weight left out. It
+    gives up once they cannot. The first order goes to the vehicle `seed`, if there is one."""
+    penalties = weights = 0.0
+    for index in range(plan.waiting_count):
+        penalties += plan.stops[plan.waiting[index]].penalty
+        weights += plan.weights[plan.waiting[index]]
+    for index in range(plan.waiting_count):
+        order = plan.waiting[index]
+        slack = allowed - (plan.cost - penalties + plan.penalty) - (plan.weight - weights)
+        if plan.uses.detours and plan.broken > plan.totals_before[2]:
+            slack = unbounded(plan)  # An insertion may mend what a removal has broken.
+        details = plan.stops[order]
+        penalties, weights = penalties - details.penalty, weights - plan.weights[order]
+        if seed != NOWHERE and not index and place_on(plan, order, seed, slack):
+            place(plan, order)
+        elif slack <= 0:
+            return False
+        elif find_placement(
+            plan, order, slack if details.rank else min(slack, greed * details.penalty), params
+        ):
+            place(plan, order)
+        elif details.rank and not plan.is_strict:
+            return False
+    return plan.cost + plan.penalty + plan.weight <= allowed
+
+
+@shared_step
+def make_move(plan: Plan, temperature: float, params: MoveParams) -> None:
+    begin_move(plan)
+    allowed = plan.cost + plan.penalty - temperature * math.log(1 - draw_share(plan))
+    centre, roll, seed, greed = _centre(plan), draw_share(plan), NOWHERE, 1.0
+    is_kept = _ruin(plan, centre, roll, params)
+    if is_kept:
+        is_new = roll > 1 - params.new_route
+        kind = plan.stops[centre].nearest_kind if draw(plan, 2) else draw(plan, len(plan.kinds))
+        spare = spare_vehicle(plan, kind)
+        if spare != NOWHERE:
+            open_gap(plan, spare, NOWHERE)
+            seed = spare if is_new else NOWHERE
+        if plan.uses.optional or plan.absent_count:
+            boost = _NEW_ROUTE_BOOST if is_new else 1
+            greed += boost * params.greed * draw_share(plan)
+            add_if_absent(plan, centre)
+            add_absent_neighbours(plan, centre, boost * (2 + draw(plan, params.added)))
+        sort_waiting(plan, plan.absent_count > 0 and draw(plan, 2) > 0)
+        is_kept = _recreate(plan, allowed, greed, seed, params)
+    if is_kept:
+        keep_move(plan)
+    else:
+        undo_move(plan)

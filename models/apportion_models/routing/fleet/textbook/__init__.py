@@ -1,0 +1,1 @@
+"""`VehicleRouting`: one depot, one capacity and one window for each stop."""

@@ -1,0 +1,102 @@
+"""Vehicle routing, as the engine sees it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from apportion.instances import VehicleRouting
+from apportion.messages import Method, Result
+from apportion.places import Floats, Places
+from apportion_models.control import Control
+from apportion_models.jit import Array
+from apportion_models.problem import Estimates, Exact, WarmUp
+from apportion_models.routing.constraints import Constraints
+from apportion_models.routing.data import without_graph
+from apportion_models.routing.data_list import DataList, list_of
+from apportion_models.routing.fleet.itinerary import STOP, unpacked
+from apportion_models.routing.fleet.model_list import ModelList
+from apportion_models.routing.fleet.problem import FleetProblem, FleetSolution, with_search
+from apportion_models.routing.fleet.search.chain import run_chains
+from apportion_models.routing.fleet.textbook.compile import fleet_constraints
+from apportion_models.routing.fleet.textbook.exact import optimal_fleet
+from apportion_models.routing.fleet.textbook.model import textbook_models
+from apportion_models.routing.fleet.textbook.validate import validate_fleet
+from apportion_models.routing.fleet.textbook.verify import verify_fleet
+from apportion_models.routing.layout import Layout
+from apportion_models.routing.metric import Metric
+from apportion_models.routing.policy.chain import TiltedChain
+from apportion_models.routing.policy.tiers import TierParams
+from apportion_models.routing.problem import RoutingProblem, TimeEstimates
+from apportion_models.routing.time_windows import lone_trips
+from apportion_models.routing.verify import Answer, Trace
+from apportion_models.routing.warm_up import routing_warm_ups
+
+_EXACT_STOPS = 10
+_EXACT_SECONDS = 3e-9  # Times 4 ** stops. With less time than that, a fleet is left to the search.
+_ALWAYS_AFFORDED_SECONDS = 2e-4
+_SECONDS_PER_MOVE = 2e-6
+
+
+class TextbookView(RoutingProblem[VehicleRouting]):
+    """The policy sees all of such an instance."""
+
+    name, maximises, search = VehicleRouting.problem, False, TiltedChain
+    tiers = TierParams(for_encoder=4.0, for_graph=0.2, ascent_rounds=0)
+    is_fleet, times = True, TimeEstimates(verify=4e-5, verify_per_stop=1.8e-6)
+
+    def check(self, instance: VehicleRouting) -> None:
+        validate_fleet(instance)
+
+    def constraints(self, instance: VehicleRouting, layout: Layout) -> tuple[Metric, Constraints]:
+        return fleet_constraints(instance, layout)
+
+    def score(self, instance: VehicleRouting, traced: Trace) -> Answer:
+        return verify_fleet(instance, traced)
+
+    def is_exact(self, instance: VehicleRouting, stop_at: float) -> bool:
+        n, seconds = len(instance.places), max(stop_at - time.monotonic(), _ALWAYS_AFFORDED_SECONDS)
+        return n <= _EXACT_STOPS and _EXACT_SECONDS * 4**n <= seconds
+
+    def optima(self, instances: Sequence[VehicleRouting]) -> list[Array]:
+        return [optimal_fleet(*self.measure(instance)) for instance in instances]
+
+
+class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
+    name, maximises = VehicleRouting.problem, False
+    view: TextbookView = TextbookView()
+
+    def sizes(self, instances: Sequence[VehicleRouting]) -> Floats:
+        return self.view.sizes(instances)
+
+    def estimate(self, instances: Sequence[VehicleRouting], method: Method) -> Estimates:
+        return with_search(self.view.estimate(instances, method), method, _SECONDS_PER_MOVE)
+
+    def validate(self, instances: Sequence[VehicleRouting]) -> list[Result | None]:
+        return self.view.validate(instances)
+
+    def solve_exactly(
+        self, instances: Sequence[VehicleRouting], method: Method, stop_at: Floats, control: Control
+    ) -> list[Exact | None]:
+        return self.view.solve_exactly(instances, method, stop_at, control)
+
+    def models_of(self, views: Sequence[VehicleRouting], held: DataList | None) -> ModelList:
+        return textbook_models(held or list_of(without_graph(*self.view.measure(v)) for v in views))
+
+    def verify(
+        self, instances: Sequence[VehicleRouting], solutions: Sequence[FleetSolution]
+    ) -> list[Result]:
+        steps: list[Any] = [unpacked(solution.plan.stops) for solution in solutions]  # type: ignore[arg-type]
+        return self.view.results(instances, [number * (what == STOP) for what, number, _ in steps])
+
+    def warm_ups(self) -> list[WarmUp]:
+        def example(places: Places) -> VehicleRouting:
+            n = len(places)
+            return VehicleRouting(places, np.arange(n) > 0, 10, window_ends=np.full(n, 9.0))
+
+        windows, search = WarmUp(lambda *_: True, [lone_trips]), (run_chains, textbook_models)
+        return [
+            windows,
+            *routing_warm_ups(example, TiltedChain, [optimal_fleet], _EXACT_STOPS, search),
+        ]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 import numpy as np
@@ -15,6 +15,7 @@ from apportion import Orienteering, PrizeCollecting, Response, Tsp, VehicleRouti
 from apportion.instances import Routing
 from apportion.places import Floats
 from apportion_models.registry import PROBLEMS
+from apportion_models.routing.fleet.problem import FleetProblem
 from apportion_models.routing.problem import RoutingProblem
 from apportion_models.routing.verify import trace
 from apportion_models.verification import BrokenConstraintError
@@ -47,6 +48,7 @@ class Dataset:
 
 def _score(instance: Routing, routes: Routes) -> float:
     problem = PROBLEMS[instance.problem]
+    problem = problem.view if isinstance(problem, FleetProblem) else problem
     assert isinstance(problem, RoutingProblem)
     try:
         return problem.score(instance, trace(instance, routes, problem.is_fleet)).objective
@@ -71,7 +73,9 @@ def library(data: Path, name: str, fewest: int, most: int, prefix: str = "") -> 
         rows = [row for row in csv.DictReader(file) if fewest <= int(row["n"]) <= most]
     rows = [row for row in rows if row["name"].startswith(prefix)]
     instances = [read_instance(next((data / name).glob(f"{row['name']}.*"))) for row in rows]
-    return Dataset(instances, np.array([float(row["best_known"]) for row in rows]))
+    return Dataset(
+        cast(list[Routing], instances), np.array([float(row["best_known"]) for row in rows])
+    )
 
 
 def kool_orienteering(n: int, count: int) -> list[Routing]:

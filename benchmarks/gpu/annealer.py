@@ -10,7 +10,7 @@ from apportion_models import cuda as binding
 from apportion_models.jit import whole
 from apportion_models.routing.gpu.packed_data import PackedData, data_of
 from apportion_models.routing.gpu.packing import pack
-from apportion_models.routing.search.linked_routes import LinkedRoutes, Penalties, link_routes
+from apportion_models.routing.search.linked_route import LinkedRoute, Penalties, link_route
 from apportion_models.routing.search.ruin_and_recreate import (
     Annealer,
     Cooling,
@@ -30,49 +30,45 @@ def anneal_chains(
     penalties: Penalties,
     ruin_params: RuinParams,
     plan: Cooling,
-    routes: LinkedRoutes,
+    routes: LinkedRoute,
     memories: Annealer,
 ) -> None:
     """Each array of the last two has a row for each chain."""
     c = binding.cuda.grid(1)  # type: ignore[attr-defined]
     if c < len(routes.after):
-        after, before, leg, visited, totals, vehicle, vehicle_totals, schedule, log, logged = routes
-        waiting, ranks, gaps, best_after, record = memories
+        after, before, leg, visited, totals, log, logged = routes
+        waiting, best_after, record = memories
         anneal_slice(
             data_of(packed, whole(0)),
             penalties,
             ruin_params,
             Cooling(plan.key + np.uint64(c), plan.moves, plan.temperature, plan.factor),
-            LinkedRoutes(
+            LinkedRoute(
                 after[c],
                 before[c],
                 leg[c],
                 visited[c],
                 totals[c],
-                vehicle[c],
-                vehicle_totals[c][:0],
-                schedule[c][:0],
                 log[c],
                 logged[c],
             ),
-            Annealer(waiting[c], ranks[c], gaps[c], best_after[c], record[c]),
+            Annealer(waiting[c], best_after[c], record[c]),
         )
 
 
 def _stacked(arrays: Any, chains: int) -> Any:
-    filled = (each if len(each) else np.zeros((1, 4)) for each in arrays)
     with np.errstate(all="ignore"):  # Scratch arrays hold anything.
-        single = [each.astype(np.float32) if each.dtype == np.float64 else each for each in filled]
+        single = [each.astype(np.float32) if each.dtype == np.float64 else each for each in arrays]
     return type(arrays)(*(np.repeat(each[None], chains, 0) for each in single))
 
 
 def runs(chains: int, moves: int) -> tuple[Callable[[], None], Callable[[], None]]:
     """On one OP100 instance: `moves` in each GPU chain, and a hundred times as many on a core."""
     data = compile_data(kool_orienteering(100, 1)[0])
-    route = link_routes(data.metric, data.constraints, np.zeros(1, np.uint32), 0)
+    route = link_route(data.metric, data.constraints, np.zeros(1, np.uint32))
     annealer, penalties, key = (
         new_annealer(101, 0.0),
-        Penalties(4.0, 6.0, 0.0, 0.0, 0.0),
+        Penalties(4.0, 6.0, 0.0, 0.0),
         np.uint64(0),
     )
     plan = Cooling(key, moves, np.float32(0.1), np.float32(1))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import click
 import numpy as np
@@ -27,12 +28,13 @@ class Peers:
         self, name: str, dataset: Dataset, seconds: float, seed: int
     ) -> tuple[list[Routes], float]:
         """Each instance's routes, and the seconds for all, as the peer timed them itself."""
-        answers = []
-        for instance in dataset.instances:
-            pickle.dump((name, _plain(instance), seconds, seed), self._calls)
-            self._calls.flush()
-            answers.append(pickle.load(self._answers))
+        answers = [self.call(name, _plain(each), seconds, seed) for each in dataset.instances]
         return [routes for routes, _ in answers], sum(taken for _, taken in answers)
+
+    def call(self, name: str, instance: SimpleNamespace, seconds: float, seed: int) -> Any:
+        pickle.dump((name, instance, seconds, seed), self._calls)
+        self._calls.flush()
+        return pickle.load(self._answers)
 
 
 @contextmanager

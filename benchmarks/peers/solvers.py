@@ -11,6 +11,7 @@ import pickle
 import sys
 import time
 import warnings
+from functools import partial
 from types import SimpleNamespace as Instance
 from typing import Any
 from unittest import mock
@@ -18,6 +19,7 @@ from unittest import mock
 import fast_tsp
 import numpy as np
 import pyvrp
+from fleet_solvers import run_pyvrp_day, run_vroom
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 from pyvrp.search import compute_neighbours
 
@@ -171,6 +173,8 @@ def run_ortools(instance: Instance, seconds: float, seed: int) -> tuple[Routes, 
 
 def serve() -> None:
     solvers = {"fast-tsp": run_fast_tsp, "PyVRP": run_pyvrp, "OR-Tools": run_ortools}
+    solvers["PyVRP on a day"] = run_pyvrp_day  # type: ignore[assignment]
+    solvers |= {f"VROOM {level}": partial(run_vroom, level) for level in range(6)}  # type: ignore[misc]
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a solver prints must not get among the answers.
         while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

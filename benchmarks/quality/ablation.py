@@ -12,6 +12,7 @@ import click
 
 from apportion import Allocation, Method
 from apportion_models.registry import PROBLEMS
+from apportion_models.routing.fleet.problem import FleetProblem
 from apportion_models.routing.policy.problem import PolicyProblem
 from apportion_models.routing.policy.tilt import UNTILTED
 from apportion_server import Solver
@@ -22,7 +23,8 @@ from benchmarks.quality.gap_against_time import MILLISECONDS, measure, run_appor
 @contextmanager
 def without(part: str) -> Iterator[None]:
     with ExitStack() as stack:
-        for problem in PROBLEMS.values():
+        for each in PROBLEMS.values():
+            problem = each.view if isinstance(each, FleetProblem) else each
             assert isinstance(problem, PolicyProblem)
             if part == "policy":  # Nearest-neighbour starts. The encoder's time goes to the search.
                 tiers = problem.tiers._replace(for_encoder=math.inf)

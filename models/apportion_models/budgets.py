@@ -62,6 +62,17 @@ class Allowances(NamedTuple):
     deadline: float
 
 
+class Leg(NamedTuple):
+    """A stretch of one instance's work, after which its chains meet. It is for a problem that
+    `works_in_parts`."""
+
+    start: float
+    end: float
+    """As shares of all the work."""
+    chain: int
+    chains: int
+
+
 @dataclass(frozen=True)
 class Budgets:
     """The arrays have an entry for each instance. They are worked on in that order."""
@@ -82,6 +93,7 @@ class Budgets:
     """For all of them. While it is infinite, the outcome depends on no clock."""
     deadline: float = math.inf
     """Of the work that follows, from which one that is held up may borrow."""
+    leg: Leg | None = None
 
     @classmethod
     def of(cls, method: Method, keys: Sequence[int], samples: int, probe: bool = False) -> Budgets:

@@ -182,6 +182,11 @@ class Problem[I: Instance, Data, S: Solution](ABC):
         """Spend a budget on each of these rows of `data`. No solution is worse than its start, and
         a row with no start gets a solution even if it is late."""
 
+    def works_in_parts(self, size: float, chains: int) -> bool:
+        """Whether so many chains of a search should meet often, and each work on a part of the
+        instance in between. Each of their budgets then has a `leg`."""
+        return False
+
     def merge(self, solutions: Sequence[S]) -> S:
         """Of chains that worked on one instance side by side."""
         return min(solutions, key=lambda solution: solution.cost)

@@ -6,7 +6,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from apportion import Instance, Knapsack, LatLng, Request, Response, Result, Status, VehicleRouting
+from apportion import (
+    Dispatch,
+    Instance,
+    Knapsack,
+    LatLng,
+    Request,
+    Response,
+    Result,
+    Status,
+    VehicleRouting,
+)
 from apportion.atomic import write_atomically
 from apportion.formats import answers
 from apportion.instances import Routing
@@ -86,9 +96,11 @@ def _outputs(request: Request, out: Path) -> list[Output]:
 def _misfit(suffix: str, instance: Instance) -> str | None:
     if suffix != ".csv" and isinstance(instance, Knapsack):
         return "has no routes"
+    if suffix in _OF_INSTANCE and isinstance(instance, Dispatch):
+        return "has vehicles and times, which that format cannot hold"
     if (
         suffix == ".geojson"
-        and isinstance(instance, Routing)
+        and isinstance(instance, Routing | Dispatch)
         and not isinstance(instance.places, LatLng)
     ):
         return "has no latitude and longitude"

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from apportion import LatLng, Matrix, Request, Response, Result, Status
+from apportion import Dispatch, LatLng, Matrix, Request, Response, Result
 from apportion.instances import Routing
 from apportion_cli.report import label, objective
 
@@ -24,9 +24,9 @@ def draw(request: Request, response: Response, format: str) -> bytes:
     maps = [
         (index, instance)
         for index in ranked
-        if isinstance(instance := request.instances[index], Routing)
+        if isinstance(instance := request.instances[index], Routing | Dispatch)
         and not isinstance(instance.places, Matrix)
-        and results[index].status == Status.SOLVED
+        and results[index].status.has_answer
     ][:_MOST_MAPS]
     across = min(len(maps), _ACROSS) or 1
     down, side = math.ceil(len(maps) / across), 10 / max(across, 1.4)
@@ -43,7 +43,7 @@ def draw(request: Request, response: Response, format: str) -> bytes:
     return picture.getvalue()
 
 
-def _map(axes: Axes, index: int, instance: Routing, result: Result) -> None:
+def _map(axes: Axes, index: int, instance: Routing | Dispatch, result: Result) -> None:
     places = instance.places
     assert not isinstance(places, Matrix)
     if isinstance(places, LatLng):  # Measured from the depot, so that a map may cross 180°.
@@ -56,7 +56,10 @@ def _map(axes: Axes, index: int, instance: Routing, result: Result) -> None:
     for route in result.routes:
         stops = np.array(route.stops)
         axes.plot(x[stops], y[stops], "o-", markersize=dot, linewidth=min(1.2, dot))
-    axes.plot(x[0], y[0], "ks", markersize=7)
+    depots = [0]
+    if isinstance(instance, Dispatch):
+        depots = [each.start for each in instance.vehicles if each.start is not None]
+    axes.plot(x[depots], y[depots], "ks", markersize=7)
     problem = instance.problem.replace("_", " ")
     title = f"{label(index, result)[:40]}\n{problem}, {objective(instance, result)}"
     axes.set_title(title, fontsize=10)

@@ -6,19 +6,21 @@ import click
 from google.protobuf import json_format
 
 from apportion import (
+    Dispatch,
     Instance,
     Knapsack,
     LatLng,
     Orienteering,
     Points,
     PrizeCollecting,
+    Reason,
     Request,
     Response,
     Result,
     Rounding,
-    Status,
     StopReason,
 )
+from apportion.formats.answers import vehicle_of, visit_name
 from apportion.instances import Malformed, Routing
 from apportion.wire_response import encode_response
 from apportion_cli.terminal import print_rows, printable
@@ -38,14 +40,16 @@ _ROUNDINGS = {
     Rounding.TENTHS: "cut to tenths",
     Rounding.THOUSANDTHS: "rounded to thousandths",
 }
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_LEFT_OUT = 3, 20
 
 
 def rounding_notes(request: Request) -> list[str]:
     """Which rule measured the distances of benchmark files, and of any points that are rounded."""
     names = defaultdict[Rounding, list[str]](list)
     for index, instance in enumerate(request.instances):
-        if isinstance(instance, Routing) and isinstance(places := instance.places, Points):
+        if isinstance(instance, Routing | Dispatch) and isinstance(
+            places := instance.places, Points
+        ):
             is_benchmark = instance.source and instance.source.row_name == "node"
             if is_benchmark or places.rounding:
                 names[places.rounding].append(printable(instance.id) or f"#{index}")
@@ -72,9 +76,10 @@ def print_table(request: Request, response: Response) -> None:
     answers = [*enumerate(zip(request.instances, response.results, strict=True))]
     rows = [[label(index, answer[1]), *_cells(*answer)] for index, answer in answers[:_MOST_ROWS]]
     notes = [
-        f"{label(i, result)}: {printable(result.message)}"
+        f"{label(i, result)}: {printable(line)}"
         for i, (_, result) in answers
-        if result.message
+        for line in (*result.message.split("\n"), *_left_out(result))
+        if line
     ]
     if len(answers) > _MOST_ROWS:
         notes.insert(
@@ -103,14 +108,26 @@ def _cells(instance: Instance, result: Result) -> list[str]:
     status = result.status.name.lower().replace("_", " ")
     if isinstance(instance, Malformed):
         return ["", status]
-    assert isinstance(instance, Knapsack | Routing)
-    size = len(instance.weights if isinstance(instance, Knapsack) else instance.places)
+    if isinstance(instance, Dispatch):
+        size = len(instance.orders)
+        used = size - len(result.unassigned)
+    else:
+        assert isinstance(instance, Knapsack | Routing)
+        size = len(instance.weights if isinstance(instance, Knapsack) else instance.places)
+        used = len({*result.items, *(stop for route in result.routes for stop in route.stops)})
     cells = [instance.problem.replace("_", " "), status, f"{size:,}"]
-    if result.status != Status.SOLVED:
+    if not result.status.has_answer:
         return [*cells, "", "", "", f"{result.samples_used:,}"]
-    used = len({*result.items, *(stop for route in result.routes for stop in route.stops)})
     cells += [f"{used:,}", f"{len(result.routes) or ''}"]
     return [*cells, objective(instance, result), f"{result.samples_used:,}"]
+
+
+def _left_out(result: Result) -> list[str]:
+    """The orders that had to be served."""
+    missed = [each for each in result.unassigned if each.reason != Reason.NOT_WORTH_IT]
+    lines = [f"{each.order_id!r} is left out: {each.message}" for each in missed[:_MOST_LEFT_OUT]]
+    more = f"and {len(missed) - len(lines):,} more; --out and --json give all"
+    return lines + [more] * (len(missed) > len(lines))
 
 
 def _itinerary(result: Result) -> list[str]:
@@ -119,6 +136,11 @@ def _itinerary(result: Result) -> list[str]:
         f"Route {i}: {' > '.join(route.stop_ids)}"
         for i, route in enumerate(result.routes, 1)
         if route.stop_ids
+    ]
+    lines += [
+        f"{vehicle_of(route)}: {' > '.join(map(visit_name, route.visits))}"
+        for route in result.routes
+        if route.visits
     ]
     lines += [
         f"Skipped, {group.reason.name.lower().replace('_', ' ')}: {', '.join(group.stop_ids)}"
@@ -136,6 +158,8 @@ def label(index: int, result: Result) -> str:
 def objective(instance: Instance, result: Result) -> str:
     if isinstance(instance, Knapsack | Orienteering):
         return f"{result.objective:,.10g} {'value' if isinstance(instance, Knapsack) else 'prize'}"
+    if isinstance(instance, Dispatch):
+        return f"{result.objective:,.10g} cost"
     penalties = " with penalties" * isinstance(instance, PrizeCollecting)
     if isinstance(instance, Routing) and isinstance(instance.places, LatLng):
         return f"{result.objective / 1000:,.3f} km{penalties}"

@@ -59,7 +59,8 @@ def solve(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, or a request as .json.
+    """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, Solomon, or a request as
+    .json.
 
     With no budget and no time limit, the budget is 100 samples per instance. Flags override a
     request file. The exit status is 0 when all is solved, 1 when some instance is not, and 2 when

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from apportion import Client, Request, Response, Status, StopReason
+from apportion import Client, Request, Response, StopReason
 from apportion.messages import sample_budget
 from apportion.solving import Solving
 
@@ -25,7 +25,7 @@ def watch(solver: Solving, request: Request) -> Response:
         task = bar.add_task("solving", total=None)
         try:
             for latest in responses:
-                solved = sum(result.status == Status.SOLVED for result in latest.results)
+                solved = sum(result.status.has_answer for result in latest.results)
                 done = max(
                     latest.samples_used / sample_budget(request),
                     latest.elapsed / (request.time_limit or 1e300),

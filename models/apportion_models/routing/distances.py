@@ -23,7 +23,7 @@ _PLANE_KINDS = {
     Rounding.THOUSANDTHS: kinds.THOUSANDTHS,
 }
 # Up to here, looking a distance up is faster than computing it.
-_TABLE_STOPS, _TABLE_STOPS_COSTLY = 256, 1000
+_TABLE_STOPS, _TABLE_STOPS_COSTLY = 256, 1100
 NO_METRIC = Metric(
     kinds.MATRIX, np.empty((0, 3)), np.empty((0, 0)), 0.0, math.inf, True, -1, np.empty(0)
 )

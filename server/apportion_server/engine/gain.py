@@ -27,7 +27,7 @@ _NORMAL_95 = 1.96
 
 
 def expected(jobs: Jobs, request: Request, results: Sequence[Result]) -> Gain:
-    weights = _weights(request, [result.status == Status.SOLVED for result in results])
+    weights = _weights(request, [result.status.has_answer for result in results])
     gain = (weights[jobs.indices] * jobs.expected_gains).sum()
     severities = np.maximum(jobs.severities[~np.isnan(jobs.severities)], _LEAST_SEVERITY)
     spread = float(np.log(severities).std()) if len(severities) > 1 else None

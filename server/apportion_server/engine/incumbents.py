@@ -57,14 +57,15 @@ class Incumbents:
         self._shown.add(instance)
         self._offer(instance, solution)
 
-    def post(self, indices: Array, outcomes: Outcomes) -> None:
-        """What a task has ended with."""
+    def post(self, indices: Array, outcomes: Outcomes, is_whole: bool = True) -> None:
+        """What a task has ended with. A part of a solution waits until the parts are merged."""
         self._rollouts.update(dict(zip(indices.tolist(), outcomes.rollouts.tolist(), strict=True)))
         self._search_samples.update(
             dict(zip(indices.tolist(), outcomes.search_samples.tolist(), strict=True))
         )
         for index, solution in zip(indices.tolist(), outcomes.solutions, strict=True):
-            self._offer(index, solution)
+            if is_whole:
+                self._offer(index, solution)
 
     def _offer(self, instance: int, solution: Solution) -> None:
         if instance not in self._posted or solution.cost < self._posted[instance].cost:
@@ -104,7 +105,8 @@ class Incumbents:
         for index, new in zip(indices, results, strict=True):
             old = self._results[index]
             gain = (new.objective - old.objective) * (1 if problem.maximises else -1)
-            is_better = old.status != Status.SOLVED or gain > 1e-12 * old.objective
-            if new.status == Status.SOLVED and is_better:
+            is_better = not old.status.has_answer or gain > 1e-12 * old.objective
+            # Its cost is lower, so a plan that leaves out other orders is a better one.
+            if new.status.has_answer and (is_better or new.unassigned != old.unassigned):
                 self._results[index], improved = new, improved + 1
         return improved

@@ -2,20 +2,21 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from apportion.messages import Probe, Request
+from apportion.messages import Method, Probe, Request
 from apportion.places import Floats
-from apportion_models.budgets import Budgets
+from apportion_models.budgets import Budgets, Leg
 from apportion_models.jit import Array
 from apportion_models.prediction.gain_predictor import GainPredictor
 from apportion_models.prediction.sample_stats import ProbeStats, SampleStats
-from apportion_models.problem import Solution
+from apportion_models.problem import AnyProblem, Solution
 from apportion_server.allocation.rule import Counts, Round, Rule, whole_round
 from apportion_server.engine import schedule
 from apportion_server.engine.blocks import form_blocks
@@ -31,6 +32,8 @@ from apportion_server.engine.tasks import Executor, Task, chain_key
 class RoundParams:
     before_merging: float = 0.85
     """Chains of one instance meet after this share of the work."""
+    leg_ends: tuple[float, ...] = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+    """Or after each of these, if they work on its parts."""
     split_from: float = 1.5
     """Under a time limit, chains meet only if some instance has this many workers to itself."""
     shortest_seconds: float = 1e-3
@@ -109,17 +112,51 @@ class RoundLoop:
         """Spend all that is left. Further rounds take up what time limits cut short."""
         jobs = self._jobs
         target, portions = jobs.samples + samples, self._portions(samples, effort, 1.0)
-        if self._is_split(portions, effort):
+        if self._is_in_parts(portions):
+            self._run_legs(target, effort)
+            portions = (
+                self._portions(target - jobs.samples, effort, 1.0) if self._has_time() else []
+            )
+        elif self._is_split(portions, effort):
             first = (samples * PARAMS.before_merging).astype(int)
             self._run(self._portions(first, effort, PARAMS.before_merging))
             portions = self._portions(target - jobs.samples, effort, 1.0)
         left = target - jobs.samples
-        idle = self._unsplit(left == 0, left, 0 * effort)  # Their answers are only verified.
+        idle = self._unsplit(
+            (left == 0) | (not portions), 0 * left, 0 * effort
+        )  # Their answers are only verified.
         self._run([*idle, *portions], is_last=True)
         while self._has_time() and (left := target - jobs.samples).any():
             self._run(self._portions(left, np.where(left > 0, effort, 0.0), 1.0), is_last=True)
             if (target - jobs.samples == left).all():
                 break
+
+    def _is_in_parts(self, portions: Sequence[Portion]) -> bool:
+        """Whether every instance that has work is split, and its problem wants that in parts."""
+        if self._request.method != Method.SEARCH or any(len(each.jobs) > 1 for each in portions):
+            return False
+        counts, sizes = Counter(int(each.jobs[0]) for each in portions), self._jobs.estimates.sizes
+        return bool(counts) and all(
+            count > 1 and self._problem_of(job).works_in_parts(sizes[job], count)
+            for job, count in counts.items()
+        )
+
+    def _run_legs(self, target: Counts, effort: Floats) -> None:
+        """By samples, each leg has the chains that the whole would have had."""
+        jobs, whole = self._jobs, self._portions(target - self._jobs.samples, effort, 1.0)
+        for start, end in pairwise((0.0, *PARAMS.leg_ends)):
+            share, left = (end - start) / (1 - start), target - jobs.samples
+            if self._budget.is_timed:
+                portions = self._portions(np.ceil(share * left).astype(int), effort, share)
+            else:
+                portions = [
+                    p._replace(samples=int(end * p.samples[0]) - (start * p.samples).astype(int))
+                    for p in whole
+                ]
+            self._run(portions, span=(start, end))
+
+    def _problem_of(self, job: int) -> AnyProblem:
+        return self._blocks[self._order.block_of[job]].problem
 
     def _unsplit(self, chosen: Array, samples: Counts, effort: Floats) -> list[Portion]:
         order = self._order
@@ -143,7 +180,11 @@ class RoundLoop:
         return has_time and not self._resources.context.is_stopped
 
     def _run(
-        self, portions: Sequence[Portion], seen: ProbeStats | None = None, is_last: bool = False
+        self,
+        portions: Sequence[Portion],
+        seen: ProbeStats | None = None,
+        is_last: bool = False,
+        span: tuple[float, float] | None = None,
     ) -> None:
         """It is a probe if it has `seen` to fill in."""
         jobs, chains = self._jobs, np.zeros(len(self._jobs), np.int64)
@@ -152,6 +193,9 @@ class RoundLoop:
         again = not is_last or len(jobs) <= PARAMS.always_held
         verifies = (chains == 1) & is_last
         tasks = [self._task(portion, seen is not None, verifies, again) for portion in portions]
+        for place, portion in enumerate(portions if span else ()):
+            leg = Leg(*span, int(portion.chains[0]), int(chains[portion.jobs[0]]))  # type: ignore[misc]
+            tasks[place] = replace(tasks[place], budgets=replace(tasks[place].budgets, leg=leg))
         of_chains = defaultdict[int, list[Solution]](list)
         finished = self._resources.executor.run(tasks)
         for (rows, *_), (outcomes, results) in zip(portions, finished, strict=True):
@@ -165,8 +209,9 @@ class RoundLoop:
             for place in np.flatnonzero(chains[rows] > 1).tolist():
                 of_chains[int(rows[place])].append(outcomes.solutions[place])
         for job, solutions in of_chains.items():
-            problem = self._blocks[self._order.block_of[job]].problem
-            self._keep(np.array([job]), [problem.merge(solutions)])
+            self._keep(np.array([job]), [self._problem_of(job).merge(solutions)])
+            if span:
+                self._resources.context.show(int(jobs.indices[job]), jobs.solutions[job])
         self._round += 1
 
     def _keep(self, rows: Array, solutions: Sequence[Solution]) -> None:

@@ -62,7 +62,7 @@ class LocalExecutor:
         """Tell the pace and the stream of a task that has ended, here or elsewhere."""
         self._paces.observe(task, outcomes)
         if incumbents := self._context.incumbents:
-            incumbents.post(task.budgets.indices, outcomes)
+            incumbents.post(task.budgets.indices, outcomes, task.budgets.leg is None)
 
     def forget(self) -> None:
         self._compiled.clear()

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 
 from apportion import wire
-from apportion.instances import Malformed, Routing
+from apportion.instances import Malformed
 from apportion.messages import MAX_INSTANCES, InvalidRequestError, Request
-from apportion.places import Matrix
 from apportion.v1 import solver_pb2 as pb
 from apportion_models.registry import estimate
 from apportion_server.engine.budget import seconds_to_solve
@@ -17,6 +16,7 @@ from apportion_server.engine.tasks import HELD_SIZE
 
 MAX_TOTAL_STOPS = 2_000_000
 _MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
+_ENTRIES_PER_PART = 5  # What an order, a vehicle or a break takes in memory, apart from its lists.
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
 
@@ -112,11 +112,24 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
         count += 10 * len(instance.initial_routes)
         if count <= _MOST_LIST_ENTRIES:
             count += sum(len(route.stops) for route in instance.initial_routes)
+        count += _count_parts(instance.dispatch, _MOST_LIST_ENTRIES - count)
         if count > _MOST_LIST_ENTRIES:
-            lists = "stop_ids, source.rows, initial_routes, required_stops and visited_stops"
+            lists = "orders, vehicles, stop_ids, source.rows, initial_routes and lists of stops"
             raise InvalidRequestError(
                 f"{lists} are longer in all than {MAX_TOTAL_STOPS} stops can need"
             )
+    return count
+
+
+def _count_parts(dispatch: pb.Dispatch, most: int) -> int:
+    """The same, of a dispatch. It stops counting beyond `most`."""
+    count = _ENTRIES_PER_PART * (len(dispatch.orders) + len(dispatch.vehicles))
+    for order in dispatch.orders if count <= most else ():
+        count += len(order.load) + len(order.skills) + len(order.vehicle_ids)
+        count += len(order.pickup.windows) + len(order.delivery.windows)
+    for vehicle in dispatch.vehicles if count <= most else ():
+        count += len(vehicle.capacity) + len(vehicle.skills) + len(vehicle.reload_places)
+        count += _ENTRIES_PER_PART * len(vehicle.breaks)
     return count
 
 
@@ -124,8 +137,7 @@ def _estimate(request: Request, workers: int) -> Load:
     batch = [each for each in request.instances if not isinstance(each, Malformed)]
     _, estimates = estimate(batch, request.method)
     sizes = sorted(estimates.sizes.astype(int).tolist()) or [0]
-    matrices = [each.places for each in batch if isinstance(each, Routing)]
-    entries = sum(places.values.size for places in matrices if isinstance(places, Matrix))
+    entries = sum(matrix.values.size for each in batch for matrix in wire.matrices_of(each))
     seconds, stops = PARAMS.seconds_per_instance * len(request.instances), sum(sizes)
     memory = PARAMS.bytes_per_stop * stops + PARAMS.bytes_per_matrix_entry * entries
     if request.validate_only or not batch:

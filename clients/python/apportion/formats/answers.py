@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from apportion.dispatch import Dispatch
 from apportion.instances import Instance, Routing, VehicleRouting
-from apportion.messages import Result, Status
+from apportion.messages import Result, Route, Visit, VisitKind
 
 Answers = Sequence[tuple[Instance, Result]]
 _COORDINATES = ("latitude", "longitude", "x", "y")
@@ -20,8 +21,8 @@ _FORMULA = re.compile(
 )
 
 
-class Visit(NamedTuple):
-    """A row of the output."""
+class Row(NamedTuple):
+    """Of the output."""
 
     instance: str
     status: str
@@ -35,15 +36,23 @@ class Visit(NamedTuple):
     y: float | None = None
     arrival: float | str | None = None
     note: str | None = None
+    vehicle: str | None = None
+    """This and the rest are only of a dispatch, whose `stop` is a place and `name` an order."""
+    kind: str | None = None
+    start: float | None = None
+    departure: float | None = None
+    load: str | None = None
 
 
 def to_csv(answers: Answers) -> str:
     """It starts with a byte-order mark, without which Excel does not read it as UTF-8."""
     (text := io.StringIO()).write("\ufeff")
     writer = csv.writer(text)
-    writer.writerow(Visit._fields)
+    has_dispatch = any(isinstance(instance, Dispatch) for instance, _ in answers)
+    width = None if has_dispatch else Row._fields.index("vehicle")
+    writer.writerow(Row._fields[:width])
     for answer in answers:
-        writer.writerows(_visits(*answer, _inert))
+        writer.writerows(row[:width] for row in _visits(*answer, _inert))
     return text.getvalue()
 
 
@@ -52,35 +61,76 @@ def _inert(text: str) -> str:
     return _FORMULA.sub("'", text)
 
 
-def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> Iterator[Visit]:
+def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> Iterator[Row]:
     """One for each stop, visited or not, or else one for what went wrong. All of the caller's text
     goes through `quote`."""
     id = quote(result.id)
-    if result.status != Status.SOLVED:
-        yield Visit(id, result.status.name.lower(), note=quote(result.message))
+    if not result.status.has_answer:
+        yield Row(id, result.status.name.lower(), note=quote(result.message))
+        return
+    if isinstance(instance, Dispatch):
+        yield from _timetables(instance, result, quote)
         return
     note = quote(result.message) or None
-    yield from (Visit(id, "chosen", stop=item, note=note) for item in result.items)
+    yield from (Row(id, "chosen", stop=item, note=note) for item in result.items)
     if not isinstance(instance, Routing):
         return
     stops = _stops(instance, quote)
     for number, route in enumerate(result.routes, 1):
         arrivals = [_time(instance, length) for length in route.arrival_times]
         for order, (stop, arrival) in enumerate(zip_longest(route.stops, arrivals)):
-            yield Visit._make((id, "visited", number, order, *stops[stop], arrival, None))
+            yield Row(id, "visited", number, order, *stops[stop])._replace(arrival=arrival)
     for order, stop in enumerate(result.reserve_stops):
-        yield Visit(id, "reserve", None, order, *stops[stop])
+        yield Row(id, "reserve", None, order, *stops[stop])
     for group in result.skipped:
         why = group.reason.name.lower()
         for stop in group.stops:
-            yield Visit._make((id, "skipped", None, None, *stops[stop], None, why))
+            yield Row(id, "skipped", None, None, *stops[stop])._replace(note=why)
 
 
-def _stops(instance: Routing, quote: Callable[[str], str]) -> list[tuple[Any, ...]]:
+def _timetables(instance: Dispatch, result: Result, quote: Callable[[str], str]) -> Iterator[Row]:
+    id, places = quote(result.id), _stops(instance, quote)
+    for number, route in enumerate(result.routes, 1):
+        for order, visit in enumerate(route.visits):
+            yield Row(id, "visited", number, order, *places[visit.place])._replace(
+                name=quote(visit.order_id),
+                arrival=visit.arrival,
+                vehicle=quote(vehicle_of(route)),
+                kind=visit.kind.name.lower(),
+                start=visit.start,
+                departure=visit.departure,
+                load=" ".join(f"{amount:.15g}" for amount in visit.load),
+            )
+    place_of = {order.id: order.stops[0].place for order in instance.orders}
+    for order_id, reason, message in result.unassigned:
+        yield Row(id, "unassigned", None, None, *places[place_of[order_id]])._replace(
+            name=quote(order_id), note=quote(f"{reason.name.lower()}: {message}")
+        )
+
+
+def vehicle_of(route: Route) -> str:
+    """People count its copies from 1."""
+    return f"{route.vehicle_id} #{route.copy + 1}"
+
+
+def visit_name(visit: Visit) -> str:
+    if visit.kind == VisitKind.PICKUP:
+        return f"pick up {visit.order_id}"
+    return visit.order_id or visit.kind.name.lower()
+
+
+def _stops(instance: Routing | Dispatch, quote: Callable[[str], str]) -> list[tuple[Any, ...]]:
     """Each stop's part of a visit, from `stop` to `y`."""
     n, places = len(instance.places), vars(instance.places)
     columns = [places[name].tolist() if name in places else [None] * n for name in _COORDINATES]
-    return [*zip(range(n), map(quote, instance.stop_ids or [""] * n), *columns, strict=True)]
+    return [
+        *zip(
+            range(n),
+            map(quote, getattr(instance, "stop_ids", ()) or [""] * n),
+            *columns,
+            strict=True,
+        )
+    ]
 
 
 def _time(instance: Routing, length: float) -> float | str:
@@ -100,12 +150,12 @@ def to_geojson(answers: Answers) -> str:
             lines.setdefault(visit.route, []).append(place)
             features.append(_feature("Point", place, about))
         for number, route in enumerate(result.routes, 1):
-            about = {
+            about: dict[str, Any] = {
                 "instance": result.id,
                 "route": number,
                 "length": route.length,
-                "load": route.load,
             }
+            about |= {"vehicle": vehicle_of(route)} if route.visits else {"load": route.load}
             features.append(
                 _feature("LineString", lines[number] * (1 + (len(route.stops) == 1)), about)
             )

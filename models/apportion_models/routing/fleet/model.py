@@ -33,6 +33,8 @@ STOP = record_type(
     rank=np.int64,  # Of an order that must be served. The least sum of those left out comes first.
     size=np.float64,  # Its largest load, in mean loads.
     remoteness=np.float64,  # Its distance from the nearest depot.
+    x=np.float32,  # On the graph's projection.
+    y=np.float32,
 )
 KIND = record_type(
     start=np.uint32,  # Places. An open side has one that is at no distance from any other.

@@ -4,6 +4,7 @@ Work has two stages. The policy draws rollouts on a view of the instance, as for
 problem. The best of them is then made a plan, which the search improves.
 """
 
+import math
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 
 from apportion.instances import Instance
 from apportion.messages import Method
-from apportion_models.budgets import Budgets, allowance_at
+from apportion_models.budgets import NO_INSTANCE, Budgets, Leg, allowance_at
 from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
 from apportion_models.meter import SLICES
@@ -22,6 +23,7 @@ from apportion_models.problem import Estimates, GpuSampler, Outcomes, Problem, T
 from apportion_models.routing.data_list import DataList
 from apportion_models.routing.fleet.model_list import ModelList
 from apportion_models.routing.fleet.search.chain import PARAMS, FleetChain, FleetOutcome, run_chains
+from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.policy.encoder import Encoder
 from apportion_models.routing.policy.problem import Compiled, PolicyProblem
 from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
@@ -39,6 +41,8 @@ class StartParams(NamedTuple):
 
 
 STARTS = StartParams()
+_FEWEST_IN_PARTS, _FEWEST_IN_PART = 350, 100  # Stops, of the whole and of each part.
+_TURN = math.pi * (3 - math.sqrt(5))  # Of the cuts, from one leg to the next: the golden angle.
 
 
 class FleetSolution(NamedTuple):
@@ -46,6 +50,8 @@ class FleetSolution(NamedTuple):
     """Its stops are an itinerary."""
     view: RouteSolution | None = None
     """The best rollout and the tilt, for the sampling methods to go on from."""
+    is_part: bool = False
+    """Then it is only for `merge`."""
 
     @property
     def cost(self) -> float:
@@ -115,6 +121,22 @@ class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
         )
         return search_from(drawn, data, rows, starts, budgets, control)
 
+    def works_in_parts(self, size: float, chains: int) -> bool:
+        return size >= _FEWEST_IN_PARTS and size >= _FEWEST_IN_PART * chains
+
+    def merge(self, solutions: Sequence[FleetSolution]) -> FleetSolution:
+        """Parts are joined. Otherwise the best goes on, and may take over the others' routes."""
+        plans, best = [each.plan for each in solutions], super().merge(solutions)
+        if not best.is_part:
+            return best._replace(plan=best.plan._replace(elites=[each.stops for each in plans]))
+        stops, cost = (
+            np.concatenate([each.stops for each in plans]),
+            sum(each.cost for each in plans),
+        )
+        return FleetSolution(
+            RouteSolution(stops, cost, all(each.feasible for each in plans)), best.view
+        )
+
     def gpu_sampler(self, policy: Encoder) -> GpuSampler[CompiledFleets, Any]:
         return _FleetSampler(self.view.gpu_sampler(policy))
 
@@ -172,7 +194,12 @@ def search_from(
         )
         for start, view, count in zip(starts, drawn.solutions, drawn.rollouts.tolist(), strict=True)
     ]
-    found = _run(data.models, rows, begun, rest, control)
+    leg = budgets.leg
+    is_part = bool(leg and leg.start and leg.chains > 1 and is_searched)
+    if leg and is_searched:
+        found = [_run_leg(data.models, int(rows[0]), begun[0], rest, leg, control)]
+    else:
+        found = _run(data.models, rows, begun, rest, control)
     if seen := drawn.probe:  # Costs on the view are scaled to those of plans.
         costs = np.array(
             [
@@ -188,7 +215,8 @@ def search_from(
             for each, v in zip(found, drawn.solutions, strict=True)
         ]
     drawn.solutions = [
-        FleetSolution(each.plan, view) for each, view in zip(found, drawn.solutions, strict=True)
+        FleetSolution(each.plan, view, is_part)
+        for each, view in zip(found, drawn.solutions, strict=True)
     ]
     drawn.search_samples += [each.search_samples for each in found]
     drawn.seconds += [each.seconds for each in found] * (drawn.gpu_rollouts == 0)
@@ -219,6 +247,20 @@ def _run(
             )
             found.append(chain.run(starts[first]))
     return found
+
+
+def _run_leg(
+    models: ModelList, row: int, start: RouteSolution, budgets: Budgets, leg: Leg, control: Control
+) -> FleetOutcome:
+    """In the first leg, each chain has the whole plan. A part is not shown to a watcher."""
+    allowance = allowance_at(budgets.allowances(), 0)
+    if leg.start and leg.chains > 1:
+        angle = _TURN * round(10 * leg.start)
+        models, own = part_of(models, row, start.stops, angle, leg.chain, leg.chains)
+        row, start, allowance = 0, RouteSolution(own, 0.0), allowance._replace(instance=NO_INSTANCE)
+    chain = FleetChain(models, row, allowance, _Wrapping(control))
+    chain.span = leg.start, leg.end
+    return chain.run(start)
 
 
 class _Wrapping(Control):

@@ -13,7 +13,7 @@ from apportion_models.declared import inlined, jittable
 from apportion_models.jit import kernel
 from apportion_models.routing.fleet.model import FleetModel, Scale, Stops
 from apportion_models.routing.metric import distance
-from apportion_models.routing.neighbours import K, W, insert_sorted
+from apportion_models.routing.neighbours import Graph, K, W, insert_sorted
 
 
 class ProximityParams(NamedTuple):
@@ -85,12 +85,13 @@ def _nearest(
 
 
 @kernel
-def with_neighbours(
-    model: FleetModel, near: IndexTable, legs: Reals, time_per_length: float
-) -> FleetModel:
-    """`near` and `legs` are the graph's, or empty if there was no time for one. The model's `scale`
+def with_neighbours(model: FleetModel, graph: Graph, time_per_length: float) -> FleetModel:
+    """The graph is empty if there was no time for one. The model's `scale`
     is as yet in lengths."""
-    stops, neighbours, scale = model.stops, near, model.scale
+    (near, _, legs, projection), stops, scale = graph, model.stops, model.scale
+    neighbours = near
+    for stop in range(len(projection)):
+        stops[stop].x, stops[stop].y = projection[stop, 0], projection[stop, 1]
     if not len(near):
         neighbours = np.empty((len(stops), 0), np.uint32)
     elif model.uses.time or model.uses.skills:

@@ -5,7 +5,7 @@ import math
 from apportion_models.jit import kernel
 from apportion_models.routing.data_list import DataList
 from apportion_models.routing.policy.chain_batch import ChainBatch, ChainOutcome, chain_arguments
-from apportion_models.routing.search.linked_routes import Penalties
+from apportion_models.routing.search.linked_route import Penalties
 from apportion_models.routing.search.penalty_schedule import (
     LEAST_AMOUNT,
     RATES,
@@ -44,7 +44,7 @@ class OrienteeringSearch(PenalisedSearch):
 
     def penalties(self, cooled: float) -> Penalties:
         rate = self.rate
-        return Penalties(self.schedule.within * rate, self.breach(cooled) * rate, 0.0, 0.0, 0.0)
+        return Penalties(self.schedule.within * rate, self.breach(cooled) * rate, 0.0, 0.0)
 
     def leg_energy(self) -> float:
         whole_length = self.rate * self.constraints.max_length

@@ -4,7 +4,7 @@ from apportion_models.jit import kernel
 from apportion_models.routing.data_list import DataList
 from apportion_models.routing.evaluation import route_length
 from apportion_models.routing.policy.chain_batch import ChainBatch, ChainOutcome, chain_arguments
-from apportion_models.routing.search.linked_routes import Penalties
+from apportion_models.routing.search.linked_route import Penalties
 from apportion_models.routing.search.penalty_schedule import (
     RATES,
     PenalisedSearch,
@@ -47,7 +47,7 @@ class PrizeCollectingSearch(PenalisedSearch):
         # Nothing else takes a route over the limit.
         missing_road = constraints.infeasible_cost / constraints.max_length
         shortfall = breach * max(self.rate, self._least_rate)
-        return Penalties(1.0, missing_road, self.schedule.within * self.rate, shortfall, 0.0)
+        return Penalties(1.0, missing_road, self.schedule.within * self.rate, shortfall)
 
     def leg_energy(self) -> float:
         return self._leg

@@ -8,11 +8,11 @@ from apportion_models.routing.data import ProblemData
 from apportion_models.routing.evaluation import evaluate
 from apportion_models.routing.search.candidate_edges import candidate_edges_among
 from apportion_models.routing.search.iterated_local_search import improve_tour
-from apportion_models.routing.search.linked_routes import (
+from apportion_models.routing.search.linked_route import (
     LENGTH,
     LOAD,
     Penalties,
-    link_routes,
+    link_route,
     list_stops,
 )
 from apportion_models.routing.search.ruin_and_recreate import (
@@ -44,12 +44,12 @@ def anneal_rows(
     metric, constraints, n = data.metric, data.constraints, len(data.constraints.rewards)
     annealer, length, load = new_annealer(n, cost - constraints.skipping_cost), 0.0, 0.0
     for row in rows:
-        route = link_routes(metric, constraints, paths.stops[row, : paths.ends[row]], whole(0))
+        route = link_route(metric, constraints, paths.stops[row, : paths.ends[row]])
         own = Cooling(subkey(cooling.key, row), cooling.moves, cooling.temperature, cooling.factor)
         anneal(data, penalties, ruin_params, own, route, annealer)
-        store(metric, constraints, paths, row, list_stops(route.after, n))
+        store(metric, constraints, paths, row, list_stops(route.after))
         length, load = length + route.totals[LENGTH], load + route.totals[LOAD]
-    stops = list_stops(annealer.best_after, n)
+    stops = list_stops(annealer.best_after)
     if annealer.record[RECORD_LENGTH] == -1:
         return stops[:0], np.inf, length, load
     stops, cost = evaluate(metric, constraints, stops)

@@ -10,7 +10,7 @@ from apportion_models.jit import Array, Real, brief, kernel, portable, whole
 from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.metric import Metric, distance
 from apportion_models.routing.neighbours import insert_sorted
-from apportion_models.routing.search.linked_routes import LENGTH, LOAD, PRIZE, Penalties, energy
+from apportion_models.routing.search.linked_route import LENGTH, LOAD, PRIZE, Penalties, energy
 
 REQUIRED = 3  # The column after the route model's first three.
 _MOST_REPLACED = 0.5  # Of a route. With more, every route soon becomes a copy of the best.

@@ -16,7 +16,7 @@ from apportion_models.arrays import Indices, Integers
 from apportion_models.declared import jittable
 from apportion_models.routing.policy.tilt import TiltParams
 from apportion_models.routing.search.base import Search
-from apportion_models.routing.search.linked_routes import Penalties
+from apportion_models.routing.search.linked_route import Penalties
 from apportion_models.routing.search.population import (
     anneal_rows,
     shorten_row,

@@ -19,7 +19,7 @@ from apportion_models.registry import PROBLEMS
 from apportion_models.routing.gpu.device_chains import DeviceChains
 from apportion_models.routing.policy.candidates import SLOTS
 from apportion_models.routing.policy.tilt import TiltParams, new_tilt
-from apportion_models.routing.search.linked_routes import Penalties, link_routes
+from apportion_models.routing.search.linked_route import Penalties, link_route
 from apportion_models.routing.search.ruin_and_recreate import (
     Cooling,
     RuinParams,
@@ -47,7 +47,7 @@ def annealing(problem, kind):
     data, constraints = ready.data(0), ready.data(0).constraints
     start = constructed(instance).stops
     vehicles = (start == 0).sum() + 1 if problem == "vehicle_routing" else 0
-    route = link_routes(data.metric, constraints, start, vehicles)
+    route = link_route(data.metric, constraints, start, vehicles)
     price = 1 / data.graph.scale.mean()
     penalties, cooling = (
         Penalties(1.0, 1.0, 0.0, 1 / price, 1.0),

@@ -10,7 +10,7 @@ from apportion import Matrix, Method, Orienteering, Status, Tsp, VehicleRouting
 from apportion_models.registry import PROBLEMS
 from apportion_models.routing import problem as routing_problem
 from apportion_models.routing.fleet import problem as fleet_problem
-from apportion_models.routing.search import linked_routes as routes
+from apportion_models.routing.search import linked_route as routes
 from apportion_models.routing.search.candidate_edges import candidate_edges
 from apportion_models.routing.search.iterated_local_search import improve_tour
 from apportion_models.routing.search.ruin_and_recreate import (
@@ -95,7 +95,7 @@ def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instan
     vehicles = int((start == 0).sum()) + 1 if isinstance(instance, VehicleRouting) else 0
     vehicles = min(vehicles, constraints.vehicles)
     assume(n > 1 and (start == 0).sum() <= constraints.vehicles)
-    route, unit = routes.link_routes(metric, constraints, start, vehicles), data.graph.scale.mean()
+    route, unit = routes.link_route(metric, constraints, start, vehicles), data.graph.scale.mean()
     annealer, penalties = (
         new_annealer(len(route.after), np.inf),
         routes.Penalties(1.0, 2.0, 0.0, unit, 1.0),
@@ -115,7 +115,7 @@ def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instan
         if constraints.visit_all
         else constraints.required[stops].sum() == constraints.required_count
     )
-    fresh = routes.link_routes(metric, constraints, stops, vehicles)
+    fresh = routes.link_route(metric, constraints, stops, vehicles)
     anneal(
         data, penalties, RuinParams(4, 6, 4), Cooling(np.uint64(0), 0, 0.0, 1.0), fresh, annealer
     )

@@ -30,6 +30,7 @@ from apportion_models.routing.fleet.model_list import ModelList, add_model, new_
 from apportion_models.routing.fleet.problem import FleetProblem, FleetSolution, with_search
 from apportion_models.routing.fleet.proximity import with_neighbours
 from apportion_models.routing.fleet.search.chain import run_chains
+from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.graph import build_graph, build_graphs
 from apportion_models.routing.held_karp import ROUNDS
 from apportion_models.routing.metric import Metric, distances, shortest_paths
@@ -137,7 +138,7 @@ class DispatchProblem(FleetProblem[Dispatch]):
             for row, day in enumerate(views)
         )
         first, *others = (
-            with_neighbours(day.model, graph.neighbours, graph.scale, day.time_per_length)
+            with_neighbours(day.model, graph, day.time_per_length)
             for day, graph in zip(views, graphs, strict=True)
         )
         models = new_models(first)
@@ -159,7 +160,15 @@ class DispatchProblem(FleetProblem[Dispatch]):
         van = Vehicle("van", count=4, start=0, capacity=[9], breaks=[Break((1, 2), 1)])
         orders = [Order(str(place), load=[1], delivery=Stop(place)) for place in range(20)]
         kernels = (
-            *(run_chains, with_neighbours, new_models, add_model, construct_all, build_graphs),
+            *(
+                run_chains,
+                part_of,
+                with_neighbours,
+                new_models,
+                add_model,
+                construct_all,
+                build_graphs,
+            ),
             *(distances, shortest_paths, *POLICY_KERNELS, *SAMPLING_KERNELS),
         )
         return [

@@ -24,7 +24,15 @@ def view_of(model: FleetModel, time_per_length: float) -> tuple[Metric, Constrai
     home = np.append(0, stops["remoteness"][1:])
     is_carried = ~stops["is_hopeless"] & (stops["partner"] == 0)
     loads, rooms = stops["size"] * is_carried, (model.capacities * model.per_load).min(axis=1)
-    capacity = max(np.average(np.minimum(rooms, loads.sum()), weights=copies), loads.max())
+    rooms = np.minimum(rooms, loads.sum())
+    trips = (
+        kinds["fixed_cost"] + 2 * kinds["cost_per_length"] * home.mean() + 1e-9 * model.scale.length
+    )
+    best = np.argsort(
+        -rooms / trips, kind="stable"
+    )  # Those that carry most for their cost go first.
+    carried = np.diff(np.minimum((copies * rooms)[best].cumsum(), loads.sum()), prepend=0) + 1e-9
+    capacity = max(np.average(rooms[best], weights=carried), loads.max())
     times = np.empty((0, 3))
     if model.uses.time:
         opens = np.maximum(stops["opens"], stops["release"])

@@ -27,6 +27,7 @@ from apportion_models.jit import kernel
 from apportion_models.routing.fleet.model import FleetModel, Kinds, Scale, Stops, Uses
 from apportion_models.routing.fleet.plan.segments import SEGMENT, Segments
 from apportion_models.routing.metric import MATRIX, PLANE, Metric, distance, squared_chord
+from apportion_models.routing.neighbours import W
 from apportion_models.splitmix import below, uniform
 from apportion_models.structure import Structure
 
@@ -182,6 +183,11 @@ class Plan(Structure):
     placement: Placement
     """The best that has been found for the order at hand, and its cost."""
 
+    donors: Indices
+    """Other plans' itineraries, end to end, and then one more start."""
+    donor_routes: IndexTable
+    """For each of those and each stop: where its route begins there, or NOWHERE."""
+
     best: KeptLinks
     changed: Indices
     changed_count: int
@@ -216,9 +222,10 @@ class Plan(Structure):
         self.is_listed, self.touched = np.zeros(count, np.bool_), _indices(count)
         self.absent, self.absent_at, self.waiting = _indices(n), _indices(n), _indices(n + 1)
         self.logged_nodes, self.changed = _indices(nodes + 1), _indices(nodes + 1)
-        self.gaps, self.buffer = _indices(n + 2), _indices(nodes)
+        self.gaps, self.buffer = _indices(n + 2), _indices(nodes + 2 * W + 1)
         self.best, self.best_cost, self.best_missed = np.zeros(nodes, KEPT), np.inf, 2**62
-        self.opens_routes = True
+        self.opens_routes, self.donors = True, _indices(0)
+        self.donor_routes = np.empty((0, 0), np.uint32)
 
 
 @kernel

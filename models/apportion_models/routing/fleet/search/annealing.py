@@ -11,9 +11,10 @@ from apportion_models.routing.fleet.model import Uses
 from apportion_models.routing.fleet.plan.edits import begin_move, keep_move, update_route
 from apportion_models.routing.fleet.plan.state import Plan, Rates
 from apportion_models.routing.fleet.plan.totals import make_strict, recount, set_rates, unbounded
-from apportion_models.routing.fleet.search.move import empty_route, make_move
+from apportion_models.routing.fleet.search.move import make_move
 from apportion_models.routing.fleet.search.params import MoveParams
 from apportion_models.routing.fleet.search.recreate import find_placement, place
+from apportion_models.routing.fleet.search.ruin import empty_route
 
 
 class RateParams(NamedTuple):
@@ -66,6 +67,8 @@ class Standing(NamedTuple):
     is_served: bool
     """Whether the present plan misses nothing and breaks nothing."""
     stops: int
+    orders: int
+    """That are not hopeless."""
     ceiling: float
     uses: Uses
 
@@ -75,7 +78,13 @@ def standing(plan: Plan) -> Standing:
     is_served = not (plan.missed or plan.broken)
     best = plan.best_cost, plan.best_missed
     return Standing(
-        *best, plan.absent_count, is_served, whole(plan.n), plan.scale.ceiling, plan.uses
+        *best,
+        plan.absent_count,
+        is_served,
+        whole(plan.n),
+        len(plan.by_rank),
+        plan.scale.ceiling,
+        plan.uses,
     )
 
 

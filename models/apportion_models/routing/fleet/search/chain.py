@@ -24,11 +24,13 @@ from apportion_models.routing.fleet.search.annealing import (
     standing,
     tighten,
 )
-from apportion_models.routing.fleet.search.first_plan import build_afresh, realise
+from apportion_models.routing.fleet.search.first_plan import realise
 from apportion_models.routing.fleet.search.params import PAIRED, TIMED, UNTIMED, MoveParams
+from apportion_models.routing.fleet.search.route_exchange import add_donor
 from apportion_models.routing.solution import (
     PackedSolutions,
     RouteSolution,
+    no_routes,
     solution_of,
     unpack_solution,
 )
@@ -38,7 +40,6 @@ from apportion_models.structure import Structure
 class ChainParams(NamedTuple):
     """Temperatures and weights are in usual legs."""
 
-    afresh: bool = False
     fewest_moves_per_sample: int = 50
     """A sample has a move for each stop, and at least this many."""
     temperature_factor: float = 0.05
@@ -51,6 +52,14 @@ class ChainParams(NamedTuple):
     """Multiplies them all, where there are time windows."""
     tolerated: float = 0.0
     """The share of the routes that may break a constraint at first. It falls to 0."""
+    moves_per_run: float = 10.0
+    """Times the stops squared. A longer search cools several plans, which exchange routes."""
+    most_runs: int = 12
+    shares_early: bool = False
+    exchange_share: float = 0.2
+    """Of its budget, for a last cooling of the best of them,"""
+    exchange_temperature: float = 0.08
+    """from this temperature."""
     serving_share: float = 0.4
     """The most of the budget for serving orders that are missed, if a partial plan is of use."""
     serving_attempts: int = 4
@@ -99,6 +108,8 @@ class FleetChain(Structure):
     meter: Meter
     keys_used: int
     params: ChainParams
+    span: tuple[float, float]
+    """The part of one cooling that its budget is for."""
 
     def __init__(self, models: ModelList, row: int, allowance: Allowance, control: Control) -> None:
         self.models, self.row, self.plan = models, row, new_plan(models, row)
@@ -107,6 +118,7 @@ class FleetChain(Structure):
         self.n, self.moves = model.stops, TIMED if model.uses.time else UNTIMED
         if model.uses.pairs:
             self.moves = PAIRED
+        self.span = 0.0, 1.0
         self.heat = PARAMS.timed_heat if model.uses.time else 1.0
         self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), self.n)
 
@@ -118,11 +130,10 @@ class FleetChain(Structure):
             rollout_cost = _cost(standing(plan))
         if not rollout_cost < start.cost:
             load(plan, start.stops)
-        if self.allowance.samples and len(start.drawn) and self.params.afresh:
-            build_afresh(plan)
-            self._back_to_best()
-        if self.allowance.samples:
-            self.search()
+        for other in start.elites:
+            add_donor(plan, other)
+        if self.allowance.samples and standing(plan).orders:
+            self.search(len(start.elites) > 0)
         solution = self.solution(plan)
         return FleetOutcome(
             solution, rollout_cost, self.meter.search_samples, time.monotonic() - started
@@ -134,13 +145,50 @@ class FleetChain(Structure):
             best.ceiling, with_breaks(scratch, best_itinerary(self.plan)), _cost(best)
         )
 
-    def search(self) -> None:
+    def search(self, has_donors: bool) -> None:
         uses = standing(self.plan).uses
         if standing(self.plan).missed:
             self._serve(self.meter.after(self.params.serving_share if uses.partial_plans else 1.0))
         if uses.time and not standing(self.plan).missed:
             self._drop_routes(self.meter.after(self.params.dropping_share))
-        self._cool(1.0)
+        params, (start, end) = self.params, self.span
+        if end - start < 1:
+            self._cool(1.0, self._first_temperature(self.meter.moves_until(1.0) / (end - start)))
+        elif has_donors or self._cool_several():
+            self._cool(1.0, params.exchange_temperature)
+        else:
+            self._cool(1.0, self._first_temperature(self.meter.moves_until(1.0)))
+
+    def _cool_several(self) -> bool:
+        """If the budget is long enough for that. Each later run may take over earlier runs'
+        routes."""
+        plan, params, meter = self.plan, self.params, self.meter
+        moves, until = meter.moves_until(1.0), meter.after(1 - params.exchange_share)
+        runs = min(int(moves / (params.moves_per_run * self.n**2)), params.most_runs)
+        if runs < 2:
+            return False
+        start = best = best_itinerary(plan)
+        least, found = _cost(standing(plan)), no_routes()
+        for run in range(runs):
+            end = meter.progress + (until - meter.progress) / (runs - run)
+            self._cool(end, self._first_temperature(moves / runs))
+            found.append(best_itinerary(plan))
+            if _cost(standing(plan)) < least:
+                best, least = found[-1], _cost(standing(plan))
+            if params.shares_early:
+                add_donor(plan, found[-1])
+            load(plan, start)
+        for each in found[: len(found) * (not params.shares_early)]:
+            add_donor(plan, each)
+        load(plan, best)
+        return True
+
+    def _first_temperature(self, moves: float) -> float:
+        params, per_stop = self.params, moves / standing(self.plan).orders
+        return min(
+            params.temperature_factor * per_stop**params.temperature_power,
+            params.highest_temperature,
+        )
 
     def _back_to_best(self) -> None:
         load(self.plan, best_itinerary(self.plan))
@@ -176,15 +224,11 @@ class FleetChain(Structure):
             if standing(plan).cost >= before:
                 return
 
-    def _cool(self, until: float) -> None:
-        params, per_stop = self.params, self.meter.moves_until(until) / self.n
+    def _cool(self, until: float, first: float) -> None:
         if not standing(self.plan).missed:
             relax(self.plan, self.moves)
-        first = min(
-            params.temperature_factor * per_stop**params.temperature_power,
-            params.highest_temperature,
-        )
-        self._anneal(until, first, params.last_temperature, 0.0, False)
+        (start, end), fall = self.span, self.params.last_temperature / first
+        self._anneal(until, first * fall**start, first * fall**end, 0.0, False)
 
     def _anneal(
         self, until: float, first: float, last: float, growth: float, until_served: bool

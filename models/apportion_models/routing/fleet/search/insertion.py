@@ -84,16 +84,16 @@ def try_between(
     """`cost` is that of entering the vehicle."""
     link = plan.links[previous]
     total = cost + detour_cost(plan, link.vehicle, inward + onward - link.leg)
-    if total < plan.least:
-        if plan.has_tables:
-            _try_tables(plan, stop, previous, total, inward, onward)
-            if plan.uses.reloads and plan.least > total:
-                _try_reloads(plan, stop, previous, cost)
-        else:
-            plan.least, plan.placement = (
-                total,
-                Placement(previous, ZERO, ZERO, ZERO, NOWHERE, False),
-            )
+    if not plan.has_tables:  # With no branch to mispredict.
+        best = previous if total < plan.least else plan.placement.previous
+        plan.least, plan.placement = (
+            min(plan.least, total),
+            Placement(best, ZERO, ZERO, ZERO, NOWHERE, False),
+        )
+    elif total < plan.least:
+        _try_tables(plan, stop, previous, total, inward, onward)
+        if plan.uses.reloads and plan.least > total:
+            _try_reloads(plan, stop, previous, cost)
 
 
 @inlined

@@ -6,8 +6,6 @@ broken at a rate, and every order that has a rank stays on a route.
 
 import math
 
-import numpy as np
-
 from apportion_models.declared import inlined, step
 from apportion_models.jit import shared_step
 from apportion_models.routing.fleet.plan.edits import (
@@ -24,22 +22,22 @@ from apportion_models.routing.fleet.plan.state import (
     Plan,
     draw,
     draw_share,
-    start_of,
 )
 from apportion_models.routing.fleet.plan.totals import unbounded
 from apportion_models.routing.fleet.search.params import MoveParams
 from apportion_models.routing.fleet.search.recreate import find_placement, place, place_on
+from apportion_models.routing.fleet.search.route_exchange import exchange_routes
 from apportion_models.routing.fleet.search.route_moves import change_vehicle, reconnect
 from apportion_models.routing.fleet.search.ruin import (
     add_absent_neighbours,
     add_if_absent,
+    empty_route,
     open_gap,
     remove_strings,
     sort_waiting,
-    take_out,
 )
 
-_DRAWS_FOR_CENTRE = 8
+_DRAWS_FOR_CENTRE = 32
 _NEW_ROUTE_BOOST = 4  # Multiplies the orders drawn for a new route, and the greed for them.
 
 
@@ -49,36 +47,41 @@ def _centre(plan: Plan) -> Index:
     is_mending = (plan.broken or plan.absent_count) and draw(plan, 2) > 0
     if is_mending and not plan.broken:
         return plan.absent[draw(plan, plan.absent_count)]
-    for _ in range(_DRAWS_FOR_CENTRE * (1 + 3 * is_mending)):
-        centre = np.uint32(1 + draw(plan, plan.n - 1))
+    for _ in range(_DRAWS_FOR_CENTRE if is_mending else 1):
+        centre = plan.by_rank[draw(plan, len(plan.by_rank))]
+        if plan.uses.pairs and draw(plan, 2):
+            centre = plan.stops[centre].partner or centre
         vehicle = plan.links[centre].vehicle
-        if not is_mending or (vehicle != NOWHERE and plan.vehicles[vehicle].penalty):
+        if vehicle != NOWHERE and plan.vehicles[vehicle].penalty:
             break
     return centre
 
 
 @step
-def empty_route(plan: Plan, vehicle: Index) -> None:
-    start = start_of(plan, vehicle)
-    open_gap(plan, vehicle, start)
-    while plan.links[start].after != start + 1:
-        take_out(plan, plan.links[start].after)
+def _change_routes(plan: Plan, centre: Index, roll: float, params: MoveParams) -> bool:
+    """What some moves do before their strings. Returns whether the move can go on."""
+    if roll < params.reconnect:
+        return reconnect(plan, centre, params.reconnect_legs * plan.scale.leg / plan.scale.length)
+    roll -= params.reconnect
+    if roll < params.change_vehicle:
+        return len(plan.kinds) == 1 or change_vehicle(plan, centre)
+    vehicle = plan.links[centre].vehicle
+    is_short = vehicle != NOWHERE and plan.vehicles[vehicle].stops <= params.longest_emptied
+    if is_short and roll < params.change_vehicle + params.empty_route:
+        empty_route(plan, vehicle)
+    return True
 
 
 @step
 def _ruin(plan: Plan, centre: Index, roll: float, params: MoveParams) -> bool:
     """Returns whether the move can go on."""
-    vehicle = plan.links[centre].vehicle
-    is_short = vehicle != NOWHERE and plan.vehicles[vehicle].stops <= params.longest_emptied
-    if roll < params.reconnect:
-        if not reconnect(plan, centre, params.reconnect_legs * plan.scale.leg / plan.scale.length):
+    if len(plan.donor_routes) and not plan.is_strict and draw_share(plan) < params.exchange:
+        if not exchange_routes(plan, centre, params.exchanged_routes):
             return False
-    elif roll < params.reconnect + params.change_vehicle:
-        if len(plan.kinds) > 1 and not change_vehicle(plan, centre):
-            return False
-    elif roll < params.reconnect + params.change_vehicle + params.empty_route and is_short:
-        empty_route(plan, vehicle)
-    remove_strings(plan, centre, params)
+    elif _change_routes(plan, centre, roll, params):
+        remove_strings(plan, centre, params)
+    else:
+        return False
     for index in range(plan.touched_count):
         if plan.uses.reloads:
             drop_empty_trips(plan, plan.touched[index])

@@ -6,13 +6,15 @@ from typing import NamedTuple
 class MoveParams(NamedTuple):
     strings: int = 4
     """A ruin takes up to this many strings,"""
-    longest: int = 6
+    longest: int = 7
     """each of up to this many stops."""
     beside: int = 4
     """A stop is tried on both sides of this many neighbours."""
+    beside_full: int = 3
+    """And of this many whose vehicles it would overload."""
     far_routes: int = 32
     """The routes that are tried for an order that fits nowhere nearby."""
-    far_legs: float = 3.0
+    far_legs: float = 6.0
     """That is, for less than this many usual legs."""
     pair_routes: int = 2
     """The neighbours' routes that a pair is tried on, beside the ruined ones."""
@@ -28,12 +30,16 @@ class MoveParams(NamedTuple):
     """The share of the moves that begin by joining two neighbours,"""
     new_route: float = 0.016
     """that start a route,"""
-    change_vehicle: float = 0.03
+    change_vehicle: float = 0.15
     """that give a route to another kind of vehicle,"""
     empty_route: float = 0.005
     """and that empty a route."""
     longest_emptied: int = 30
     """In stops."""
+    exchange: float = 0.1
+    """The share that takes over routes of another plan instead, where there is one,"""
+    exchanged_routes: int = 8
+    """up to this many."""
     reconnect_legs: float = 1.0
     """By how many usual legs that joining may lengthen the routes."""
 

@@ -4,7 +4,7 @@ where this move has made room, and further off if none of those is free of penal
 import numpy as np
 
 from apportion_models.declared import inlined, step
-from apportion_models.jit import shared_step
+from apportion_models.jit import shared_step, whole
 from apportion_models.routing.fleet.plan.edits import (
     insert,
     insert_reload,
@@ -63,18 +63,35 @@ def _try_ends(plan: Plan, stop: Index, vehicle: Index, gap: Index) -> None:
 
 @inlined
 def _try_beside_neighbours(plan: Plan, stop: Index, params: MoveParams) -> None:
-    links, neighbours, seen = plan.links, plan.neighbours, 0
-    blink = draw(plan, params.blinks)
-    for k in range(neighbours.shape[1]):
-        near = neighbours[stop, np.uint32(k)]
-        if links[near].vehicle == NOWHERE or k == blink:
-            continue
+    """The nearest that have room, and then a few that have not. They are listed first, with no
+    branch, since whether one is on a route with room cannot be predicted."""
+    links, vehicles, neighbours, buffer = plan.links, plan.vehicles, plan.neighbours, plan.buffer
+    blink, last, width = (
+        draw(plan, params.blinks),
+        np.uint32(len(vehicles) - 1),
+        neighbours.shape[1],
+    )
+    load, roomy, full = links[stop].load, np.uint32(0), np.uint32(width)
+    least_room = load - plan.least / (plan.rates.overload * plan.per_load[0])
+    for k in range(width):
+        near = buffer[roomy] = buffer[full] = neighbours[stop, np.uint32(k)]
+        vehicle = links[near].vehicle
+        room, is_seen = vehicles[min(vehicle, last)].room, (vehicle != NOWHERE) & (k != blink)
+        roomy = np.uint32(roomy + (is_seen & (room >= load)))
+        full = np.uint32(full + (is_seen & (room < load) & (max(room, 0.0) > least_room)))
+    seen, roomy_end, full_end = 0, whole(roomy), min(whole(full), width + params.beside_full)
+    index = 0 if roomy_end else width
+    while index < full_end:
+        near = buffer[np.uint32(index)]
         cost = entry_cost(plan, stop, links[near].vehicle)
         if cost < plan.least:
             try_beside(plan, stop, near, cost)
             seen += 1
-            if seen == params.beside:
-                return
+        index = (
+            width
+            if index < width and (seen == params.beside or index + 1 == roomy_end)
+            else index + 1
+        )
 
 
 @step

@@ -53,6 +53,14 @@ def take_out(plan: Plan, node: Index) -> None:
 
 
 @step
+def empty_route(plan: Plan, vehicle: Index) -> None:
+    start = start_of(plan, vehicle)
+    open_gap(plan, vehicle, start)
+    while plan.links[start].after != start + 1:
+        take_out(plan, plan.links[start].after)
+
+
+@step
 def _remove_string(plan: Plan, node: Index, longest: int) -> None:
     links, vehicle = plan.links, plan.links[node].vehicle
     start, size, spared, spared_at = start_of(plan, vehicle), 1 + draw(plan, longest), 0, -1

@@ -69,7 +69,7 @@ def _model_of(data: ProblemData) -> FleetModel:
         ),
         Scale(0.0, trip, 0.0, 1.0, constraints.infeasible_cost),
     )
-    return with_neighbours(model, graph.neighbours, graph.scale, 1.0)
+    return with_neighbours(model, graph, 1.0)
 
 
 @kernel

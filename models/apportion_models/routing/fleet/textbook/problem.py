@@ -19,6 +19,7 @@ from apportion_models.routing.fleet.itinerary import STOP, unpacked
 from apportion_models.routing.fleet.model_list import ModelList
 from apportion_models.routing.fleet.problem import FleetProblem, FleetSolution, with_search
 from apportion_models.routing.fleet.search.chain import run_chains
+from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.fleet.textbook.compile import fleet_constraints
 from apportion_models.routing.fleet.textbook.exact import optimal_fleet
 from apportion_models.routing.fleet.textbook.model import textbook_models
@@ -95,7 +96,10 @@ class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
             n = len(places)
             return VehicleRouting(places, np.arange(n) > 0, 10, window_ends=np.full(n, 9.0))
 
-        windows, search = WarmUp(lambda *_: True, [lone_trips]), (run_chains, textbook_models)
+        windows, search = (
+            WarmUp(lambda *_: True, [lone_trips]),
+            (run_chains, part_of, textbook_models),
+        )
         return [
             windows,
             *routing_warm_ups(example, TiltedChain, [optimal_fleet], _EXACT_STOPS, search),

@@ -8,37 +8,25 @@ import numpy as np
 from hypothesis import strategies as st
 
 from apportion import (
+    Dispatch,
     Knapsack,
     LatLng,
     Matrix,
+    Order,
     Orienteering,
     Points,
     PrizeCollecting,
     Rounding,
     Status,
     StochasticPrizeCollecting,
+    Stop,
     Tsp,
+    Vehicle,
     VehicleRouting,
 )
 from apportion_models.registry import PROBLEMS
-
-
-def leg(places, i, j):
-    if i == j:
-        return 0.0
-    if isinstance(places, Matrix):
-        return float(places.values[i, j])
-    if isinstance(places, LatLng):
-        a, b = (unit_vector(places.latitude[k], places.longitude[k]) for k in (i, j))
-        return 6_371_008.8 * math.atan2(np.linalg.norm(np.cross(a, b)), a @ b)
-    length = math.hypot(places.x[i] - places.x[j], places.y[i] - places.y[j])
-    rules = {Rounding.NONE: length, Rounding.NEAREST: int(length + 0.5)}
-    return (rules | {Rounding.CEILING: math.ceil(length)})[places.rounding]
-
-
-def unit_vector(latitude, longitude):
-    north, east = math.radians(latitude), math.radians(longitude)
-    return np.array([math.cos(east), math.sin(east), math.tan(north)]) * math.cos(north)
+from tests.dispatch_oracle import assert_plans
+from tests.distances import leg
 
 
 def length(places, stops):
@@ -127,6 +115,9 @@ def brute_force(instance):
 
 
 def assert_solves(instance, result):
+    if isinstance(instance, Dispatch):
+        assert_plans(instance, result)
+        return
     assert result.status == Status.SOLVED, result.message
     if isinstance(instance, Knapsack):
         items = list(result.items)
@@ -176,6 +167,8 @@ ROUTING = (
     *("tsp", "orienteering", "prize_collecting", "stochastic_prize_collecting"),
     "vehicle_routing",
 )
+SEEN_WHOLE = (*ROUTING, "knapsack")
+"""The problems whose rollouts are solutions as they stand."""
 CERTAIN = tuple(problem for problem in ROUTING if not problem.startswith("stochastic"))
 
 
@@ -196,6 +189,10 @@ def random_instance(rng, n, kind, problem, constrained=False):
     amounts = rng.integers(0, 10, n)
     if problem == "knapsack":
         return Knapsack(amounts + 1, rng.random(n), 2 * n)
+    if problem == "dispatch":
+        van = Vehicle("van", count=n, start=0, end=n // 2, capacity=[30], speed=1)
+        orders = (Order(str(i), load=[int(amounts[i])], delivery=Stop(i)) for i in range(n))
+        return Dispatch(places, [van], orders)
     if problem == "vehicle_routing":
         amounts[[0, options.get("end", 0)]], capacity = 0, int(rng.integers(9, 40))
         if sometimes():

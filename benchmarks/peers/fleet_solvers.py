@@ -178,4 +178,4 @@ def run_vroom(level: int, day: Day, seconds: float, seed: int) -> tuple[Routes, 
     for route in solution.to_dict()["routes"]:
         visits = [step for step in route["steps"] if step["type"] in ("job", "pickup", "delivery")]
         routes.append((kinds[route["vehicle"]], [(s["id"], s["type"] == "pickup") for s in visits]))
-    return routes, elapsed  # type: ignore[return-value]
+    return routes, elapsed

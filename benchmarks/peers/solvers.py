@@ -173,8 +173,8 @@ def run_ortools(instance: Instance, seconds: float, seed: int) -> tuple[Routes, 
 
 def serve() -> None:
     solvers = {"fast-tsp": run_fast_tsp, "PyVRP": run_pyvrp, "OR-Tools": run_ortools}
-    solvers["PyVRP on a day"] = run_pyvrp_day  # type: ignore[assignment]
-    solvers |= {f"VROOM {level}": partial(run_vroom, level) for level in range(6)}  # type: ignore[misc]
+    solvers["PyVRP on a day"] = run_pyvrp_day
+    solvers |= {f"VROOM {level}": partial(run_vroom, level) for level in range(6)}
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a solver prints must not get among the answers.
         while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

@@ -18,6 +18,9 @@ Real = Any  # A scalar whose width Numba infers.
 whole = cast(Callable[[Any], int], np.int64)
 """Makes an index signed. On a constant, it stops Numba from compiling a callee for that value."""
 
+unsigned = cast(Callable[[Any], int], np.uint32)
+"""Makes an index unsigned, so that using it takes no test of its sign."""
+
 # Not fastmath=True, which also lets the compiler assume that there is no infinity.
 _FREE_ORDER = {"reassoc", "contract", "nsz", "arcp"}
 # Without the runtime, Numba counts no references to the arrays that a step is handed.

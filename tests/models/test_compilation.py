@@ -77,7 +77,7 @@ def test_a_tour_loads_no_other_problems_kernels(solver):
     solve = "Solver(device='cpu').solve([Tsp(np.random.rand(50, 2))])"
     names = in_new_process(f"{solve}; print(*(name for name, _ in loaded()))").split()
     assert "evolve" in names
-    assert not {"anneal_rows", "anneal_fleet", "widen", "optimal_route", "assign"} & {*names}
+    assert not {"anneal_rows", "run_chains", "widen", "optimal_route", "assign"} & {*names}
 
 
 KNAPSACK = """

@@ -78,7 +78,7 @@ def routing_warm_ups(
     def is_large(instances: Sequence[Routing], request: Request) -> bool:
         return any(len(each.places) > CURVED_STOPS for each in instances)
 
-    compiling = (*POLICY_KERNELS, build_graphs, *others)
+    compiling: tuple[AnyFunction, ...] = (*POLICY_KERNELS, build_graphs, *others)
     touring = (construct, optimal_route, improve_tour, new_tour, candidate_edges, build_graphs)
     return [
         WarmUp(is_only_sampled, (*compiling, *SAMPLING_KERNELS), [on_points(20)], Method.TILTED),

@@ -156,7 +156,7 @@ class RoundLoop:
             self._run(portions, span=(start, end))
 
     def _problem_of(self, job: int) -> AnyProblem:
-        return self._blocks[self._order.block_of[job]].problem
+        return self._blocks[int(self._order.block_of[job])].problem
 
     def _unsplit(self, chosen: Array, samples: Counts, effort: Floats) -> list[Portion]:
         order = self._order
@@ -193,9 +193,10 @@ class RoundLoop:
         again = not is_last or len(jobs) <= PARAMS.always_held
         verifies = (chains == 1) & is_last
         tasks = [self._task(portion, seen is not None, verifies, again) for portion in portions]
-        for place, portion in enumerate(portions if span else ()):
-            leg = Leg(*span, int(portion.chains[0]), int(chains[portion.jobs[0]]))  # type: ignore[misc]
-            tasks[place] = replace(tasks[place], budgets=replace(tasks[place].budgets, leg=leg))
+        if span:
+            legs = (Leg(*span, int(p.chains[0]), int(chains[p.jobs[0]])) for p in portions)
+            pairs = zip(tasks, legs, strict=True)
+            tasks = [replace(task, budgets=replace(task.budgets, leg=leg)) for task, leg in pairs]
         of_chains = defaultdict[int, list[Solution]](list)
         finished = self._resources.executor.run(tasks)
         for (rows, *_), (outcomes, results) in zip(portions, finished, strict=True):

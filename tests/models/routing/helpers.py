@@ -8,11 +8,19 @@ from apportion_models.budgets import Budgets
 from apportion_models.pace import Pace
 from apportion_models.problem import TimeLimit
 from apportion_models.registry import PROBLEMS
+from apportion_models.routing.solution import RouteSolution
 from apportion_models.routing.verify import trace
+from apportion_training.routing.data import compile_data
+
+
+def view(instance):
+    """Its problem, as far as the policy goes."""
+    problem = PROBLEMS[instance.problem]
+    return getattr(problem, "view", problem)
 
 
 def problem_data(instance):
-    return PROBLEMS[instance.problem].problem_data(instance)
+    return compile_data(instance)
 
 
 def compiled(bundles, instance, seconds=math.inf):
@@ -32,9 +40,10 @@ def improved(instance, data, start, method, key, samples):
 
 
 def verified(instance, solution):
-    return PROBLEMS[instance.problem].verify([instance], [solution])[0]
+    problem = view(instance) if isinstance(solution, RouteSolution) else PROBLEMS[instance.problem]
+    return problem.verify([instance], [solution])[0]
 
 
 def score(instance, routes):
-    problem = PROBLEMS[instance.problem]
+    problem = view(instance)
     return problem.score(instance, trace(instance, routes, problem.is_fleet))

@@ -56,7 +56,8 @@ def random_day(rng: Generator, n: int, traits: DayTraits = USUAL) -> Dispatch:
         for depot in range(depots)
         for size in ((0.6, 1.3) if has & {"mixed_fleet", "skills"} else (1,))
     ]
-    return Dispatch(Points(*points.T.round(), Rounding.NEAREST), vehicles, orders)
+    x, y = points.T.round()
+    return Dispatch(Points(x, y, Rounding.NEAREST), vehicles, orders)
 
 
 def _stop(
@@ -83,7 +84,7 @@ def _order(rng: Generator, has: set[str], id: str, place: int, stops_each: float
     return Order(
         id,
         load=rng.integers(1, 2 * _MEAN_LOAD, 1 + ("two_loads" in has)).tolist(),
-        pickup=pickup,  # type: ignore[arg-type]
+        pickup=pickup,
         delivery=delivery,
         skills=[skill for skill in _SKILLS if "skills" in has and rng.random() < 0.12],
         penalty=rng.uniform(2000, 20_000) if "penalties" in has and rng.random() < 0.5 else None,

@@ -150,7 +150,7 @@ def to_geojson(answers: Answers) -> str:
             lines.setdefault(visit.route, []).append(place)
             features.append(_feature("Point", place, about))
         for number, route in enumerate(result.routes, 1):
-            about: dict[str, Any] = {
+            about = {
                 "instance": result.id,
                 "route": number,
                 "length": route.length,

@@ -90,7 +90,8 @@ def _times(document: Document, n: int) -> tuple[Floats, Floats]:
         service = document.table("SERVICE_TIME_SECTION", n, 1)[:, 0]
     elif "SERVICE_TIME" in keys:
         depots = document.numbers("DEPOT_SECTION") if "DEPOT_SECTION" in keys else [1]
-        service = document.number("SERVICE_TIME") * ~np.isin(np.arange(1, n + 1), depots)
+        service = np.full(n, document.number("SERVICE_TIME"))
+        service[np.isin(np.arange(1, n + 1), depots)] = 0
     if "TIME_WINDOW_SECTION" in keys or "TW" in document.word("TYPE"):
         windows = document.table("TIME_WINDOW_SECTION", n, 2)
     return service, windows

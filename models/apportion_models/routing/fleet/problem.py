@@ -207,7 +207,7 @@ def search_from(
                 for each, view in zip(found, drawn.solutions, strict=True)
             ]
         )
-        factors = np.divide(*costs.T, out=np.ones(len(rows)), where=costs[:, 1] > 0)
+        factors = np.divide(costs[:, 0], costs[:, 1], out=np.ones(len(rows)), where=costs[:, 1] > 0)
         seen.attempts[:] *= factors[:, None]
         seen.rollout[:] *= factors
         seen.coverage[:] = [

@@ -30,7 +30,7 @@ from apportion_server import Solver, Ticket
 from apportion_server.executors import gpu
 from benchmarks.gpu import annealer as gpu_annealer
 from tests.models.routing.helpers import compiled, constructed, problem_data
-from tests.oracles import ROUTING, assert_solves, random_instance
+from tests.oracles import assert_solves, random_instance
 
 
 def one_slice(data, penalties, ruin_params, cooling, route, annealer):
@@ -39,23 +39,23 @@ def one_slice(data, penalties, ruin_params, cooling, route, annealer):
 
 def prepared(problem, kind="points", n=30, seed=3):
     instance = random_instance(np.random.default_rng(seed), n, kind, problem)
-    return compiled(load_bundles(), instance), instance
+    ready = compiled(load_bundles(), instance)
+    return getattr(ready, "views", ready), instance
 
 
 def annealing(problem, kind):
     ready, instance = prepared(problem, kind)
     data, constraints = ready.data(0), ready.data(0).constraints
     start = constructed(instance).stops
-    vehicles = (start == 0).sum() + 1 if problem == "vehicle_routing" else 0
-    route = link_route(data.metric, constraints, start, vehicles)
+    route = link_route(data.metric, constraints, start)
     price = 1 / data.graph.scale.mean()
     penalties, cooling = (
-        Penalties(1.0, 1.0, 0.0, 1 / price, 1.0),
+        Penalties(1.0, 1.0, 0.0, 1 / price),
         Cooling(np.uint64(7), 25, 5 / price, 1.0),
     )
     if problem == "orienteering":
         penalties, cooling = (
-            Penalties(price, price, 0.0, 0.0, 0.0),
+            Penalties(price, price, 0.0, 0.0),
             cooling._replace(temperature=5.0),
         )
     return (
@@ -111,7 +111,7 @@ def compile_for_h100():
 
 def simulate_annealer():
     on_cpu = numba.njit(one_slice)
-    for problem in set(ROUTING) - {"stochastic_prize_collecting"}:
+    for problem in ("tsp", "orienteering", "prize_collecting"):
         for kind in ("points", "asymmetric"):
             values = annealing(problem, kind)
             before, twins = copy.deepcopy(values), copy.deepcopy(values)

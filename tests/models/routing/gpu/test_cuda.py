@@ -33,7 +33,7 @@ def test_every_kernel_compiles_for_an_h100_with_no_float64(solver):
 
 
 def test_the_simulated_annealer_gives_the_cpus_routes(solver):
-    assert run("simulate_annealer").split() == ["same"] * 8
+    assert run("simulate_annealer").split() == ["same"] * 6
 
 
 def test_training_on_the_simulator_gives_the_cpus_gradient(solver):
@@ -46,13 +46,13 @@ def facts(solver):
 
 
 def test_the_simulator_gives_the_cpus_answers_for_every_problem(facts):
-    assert facts["POLICY"] == ["cuda", 24, 24, True]
-    assert facts["TILTED"] == ["cuda", 144, 144, True]
+    assert facts["POLICY"] == ["cuda", 28, 28, True]
+    assert facts["TILTED"] == ["cuda", 168, 168, True]
 
 
 def test_the_cpu_searches_from_the_gpus_rollouts_within_the_budget(facts):
     on_gpu, used = facts["search"]
-    assert 10 <= on_gpu < used == 120
+    assert 10 <= on_gpu < used == 140
     assert facts["probe"] == [80, 80]
 
 

@@ -6,13 +6,12 @@ from hypothesis import assume, given, settings
 from scipy import stats
 
 from apportion.messages import Status
-from apportion_models.registry import PROBLEMS
 from apportion_models.routing.policy.candidates import SLOTS
 from apportion_models.routing.policy.rollout import sample
 from apportion_models.routing.policy.tilt import weigh
 from apportion_models.routing.solution import RouteSolution
 from tests.models.routing.helpers import compiled, problem_data, verified
-from tests.oracles import assert_solves, instances, is_solvable, random_instance
+from tests.oracles import SEEN_WHOLE, assert_solves, instances, is_solvable, random_instance
 
 
 def draw(bundles, instance, count, softness=1.0, tilt=None):
@@ -24,7 +23,7 @@ def draw(bundles, instance, count, softness=1.0, tilt=None):
 
 
 @settings(max_examples=150)
-@given(instance=instances(1, 80, problems=list(PROBLEMS)))
+@given(instance=instances(1, 80, problems=SEEN_WHOLE))
 def test_a_rollouts_cost_is_the_verifiers_or_says_that_it_is_broken(bundles, instance):
     assume(is_solvable(instance))
     ceiling = problem_data(instance).constraints.infeasible_cost
@@ -39,7 +38,7 @@ def test_a_rollouts_cost_is_the_verifiers_or_says_that_it_is_broken(bundles, ins
             assert verified(instance, solution).status == Status.NOT_FOUND
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize("problem", SEEN_WHOLE)
 def test_sampled_frequencies_match_the_reported_probabilities(bundles, problem):
     n, count = {"tsp": 14, "orienteering": 14, "knapsack": 40}.get(problem, 8), 60_000
     instance = random_instance(np.random.default_rng(4), n, "points", problem)

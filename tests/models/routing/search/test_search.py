@@ -6,10 +6,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from apportion import Matrix, Method, Orienteering, Status, Tsp, VehicleRouting
+from apportion import Matrix, Method, Orienteering, Status, Tsp
 from apportion_models.registry import PROBLEMS
 from apportion_models.routing import problem as routing_problem
-from apportion_models.routing.fleet import problem as fleet_problem
+from apportion_models.routing.fleet.textbook import problem as fleet_problem
 from apportion_models.routing.search import linked_route as routes
 from apportion_models.routing.search.candidate_edges import candidate_edges
 from apportion_models.routing.search.iterated_local_search import improve_tour
@@ -83,7 +83,7 @@ def test_children_are_tours_of_the_length_they_say(instance, seed, greedy):
 
 
 @settings(max_examples=120)
-@given(instances(3, 60, problems=CERTAIN), SEEDS)
+@given(instances(3, 60, problems=["tsp", "orienteering", "prize_collecting"]), SEEDS)
 def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instance, seed):
     assume(is_solvable(instance))
     data = problem_data(instance)
@@ -92,13 +92,11 @@ def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instan
     start = np.append(
         start, np.setdiff1d(np.flatnonzero(constraints.required), start).astype(np.uint32)
     )
-    vehicles = int((start == 0).sum()) + 1 if isinstance(instance, VehicleRouting) else 0
-    vehicles = min(vehicles, constraints.vehicles)
-    assume(n > 1 and (start == 0).sum() <= constraints.vehicles)
-    route, unit = routes.link_route(metric, constraints, start, vehicles), data.graph.scale.mean()
+    assume(n > 1)
+    route, unit = routes.link_route(metric, constraints, start), data.graph.scale.mean()
     annealer, penalties = (
         new_annealer(len(route.after), np.inf),
-        routes.Penalties(1.0, 2.0, 0.0, unit, 1.0),
+        routes.Penalties(1.0, 2.0, 0.0, unit),
     )
     anneal(
         data,
@@ -108,28 +106,24 @@ def test_the_annealers_running_totals_are_true_and_its_record_is_feasible(instan
         route,
         annealer,
     )
-    stops = routes.list_stops(route.after, n)
+    stops = routes.list_stops(route.after)
     assert sorted(stops[stops > 0]) == [stop for stop in np.flatnonzero(route.visited) if stop]
     assert (
         (stops > 0).sum() == n - 1
         if constraints.visit_all
         else constraints.required[stops].sum() == constraints.required_count
     )
-    fresh = routes.link_route(metric, constraints, stops, vehicles)
+    fresh = routes.link_route(metric, constraints, stops)
     anneal(
         data, penalties, RuinParams(4, 6, 4), Cooling(np.uint64(0), 0, 0.0, 1.0), fresh, annealer
     )
-    if vehicles:  # A fleet's loads are in its vehicles' totals.
-        fresh.totals[routes.LOAD] = route.totals[routes.LOAD]
     assert route.totals == pytest.approx(fresh.totals, rel=1e-6, abs=1e-6 * unit)
-    if len(route.schedule):
-        assert route.schedule[1:n] == pytest.approx(fresh.schedule[1:n])
     if (
         annealer.record[COST] < constraints.infeasible_cost - constraints.skipping_cost
         and annealer.record[RECORD_LENGTH] >= 0
         and not isinstance(instance, Tsp)
     ):
-        best = RouteSolution(routes.list_stops(annealer.best_after, n), 0.0)
+        best = RouteSolution(routes.list_stops(annealer.best_after), 0.0)
         assert_solves(instance, result := verified(instance, best))
         assert abs(annealer.record[COST] + constraints.skipping_cost) == pytest.approx(
             result.objective, abs=1e-6
@@ -143,7 +137,7 @@ def test_a_splice_lowers_the_energy_and_keeps_a_route(instance, seed):
     paths, rows, penalties = (
         new_paths(6, n),
         np.arange(6),
-        routes.Penalties(0.3, 0.4, 0.1, 0.2, 0.0),
+        routes.Penalties(0.3, 0.4, 0.1, 0.2),
     )
     for row in range(6):
         stops = random_route(rng, n, rng.integers(1, n))
@@ -202,7 +196,8 @@ def test_each_depth_of_preparation_gives_a_route(bundles, kind, seconds, name):
     assert spent == (0 if seconds == 0.1 else 50)
     if spent:
         assert abs(solution.cost) == pytest.approx(verified(instance, solution).objective)
-        assert solution.cost < constructed(instance).cost or len(solution.stops) == 120
+        has_all = name == "orienteering" and -solution.cost == instance.prizes.sum()
+        assert solution.cost < constructed(instance).cost or has_all
 
 
 def test_search_finds_the_known_optimum_of_a_grid(solver):

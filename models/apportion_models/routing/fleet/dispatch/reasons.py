@@ -128,7 +128,7 @@ class Hopeless:
         """[2, places]: the least length and the least time from a place, or to it."""
         instance, n = self._instance, len(self._instance.places)
         roads = [
-            np.require(each, requirements="CW")
+            np.require(each, requirements=["C", "W"])
             for each in self._tables.legs(*np.indices((n, n), sparse=True))
         ]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sized
 from itertools import islice
 from numbers import Integral, Real
 
@@ -82,7 +82,7 @@ def _places(instance: Dispatch) -> Faults:
         yield f"durations has {value} from place {i} to place {j}; it must be at least 0"
 
 
-def _count(field: str, entries: Sequence[object], most: int) -> Faults:
+def _count(field: str, entries: Sized, most: int) -> Faults:
     if len(entries) > most:
         yield f"{field} has {len(entries)} entries; the most is {most}"
 

@@ -130,7 +130,13 @@ class Verifier:
     def _carried(self, kind: int, steps: Steps) -> list[tuple[float, ...]]:
         """On leaving the start and each step. Each is a sum of what is on board, so none is below
         0."""
-        orders, boards, leaves, trip, collected = self._instance.orders, {}, {}, 0, list[int]()
+        orders, boards, leaves, trip, collected = (
+            self._instance.orders,
+            dict[int, int](),
+            dict[int, int](),
+            0,
+            list[int](),
+        )
         for row, (what, _, stop) in enumerate(steps, 1):
             if what == VisitKind.RELOAD:
                 leaves |= dict.fromkeys(collected, row)

@@ -4,7 +4,7 @@ time that does not grow with the instance."""
 import numpy as np
 
 from apportion_models.declared import inlined, step
-from apportion_models.jit import shared_step
+from apportion_models.jit import shared_step, unsigned
 from apportion_models.routing.fleet.model import DROP
 from apportion_models.routing.fleet.plan.loading import update_loads
 from apportion_models.routing.fleet.plan.state import (
@@ -33,14 +33,14 @@ def begin_move(plan: Plan) -> None:
 @inlined
 def _log(plan: Plan, node: Index) -> None:
     """Write first and count after, since a branch here would often be mispredicted."""
-    count, stamp, link = np.uint32(plan.link_count), plan.stamp, plan.links[node]
+    count, stamp, link = unsigned(plan.link_count), plan.stamp, plan.links[node]
     plan.logged_links[count], plan.logged_nodes[count] = link, node
     plan.link_count, link.stamp = count + (link.stamp != stamp), stamp
 
 
 @inlined
 def touch(plan: Plan, vehicle: Index) -> None:
-    state, count = plan.vehicles[vehicle], np.uint32(plan.touched_count)
+    state, count = plan.vehicles[vehicle], unsigned(plan.touched_count)
     if state.stamp != plan.stamp:
         plan.logged_vehicles[count], plan.touched[count] = state, vehicle
         plan.touched_count, state.stamp = count + 1, plan.stamp
@@ -102,9 +102,9 @@ def insert(plan: Plan, node: Index, previous: Index, window: Index) -> None:
 @step
 def insert_reload(plan: Plan, place: Index, previous: Index) -> None:
     """There are two nodes for each stop, and no trip stays empty, so one is soon found."""
-    node = np.uint32(plan.first_reload)
+    node = unsigned(plan.first_reload)
     while is_routed(plan, node):
-        node = np.uint32(plan.first_reload + draw(plan, len(plan.links) - plan.first_reload))
+        node = unsigned(plan.first_reload + draw(plan, len(plan.links) - plan.first_reload))
     _log(plan, node)
     link, kind = plan.links[node], plan.kinds[plan.vehicles[plan.links[previous].vehicle].kind]
     link.place, link.service, link.opens, link.closes = place, kind.reload_time, 0.0, np.inf
@@ -208,9 +208,9 @@ def reroute(plan: Plan, vehicle: Index, first: int, last: int) -> bool:
 @step
 def undo_move(plan: Plan) -> None:
     links, logged, nodes = plan.links, plan.logged_links, plan.logged_nodes
-    for index in range(np.uint32(plan.link_count)):
+    for index in range(unsigned(plan.link_count)):
         links[nodes[index]] = logged[index]
-    for index in range(np.uint32(plan.touched_count)):
+    for index in range(unsigned(plan.touched_count)):
         vehicle = plan.touched[index]
         plan.vehicles[vehicle] = plan.logged_vehicles[index]
         state = plan.vehicles[vehicle]
@@ -222,7 +222,7 @@ def undo_move(plan: Plan) -> None:
 
 @shared_step
 def keep_move(plan: Plan) -> None:
-    for index in range(np.uint32(plan.link_count)):
+    for index in range(unsigned(plan.link_count)):
         node = plan.logged_nodes[index]
         kept, plan.changed[plan.changed_count] = plan.best[node], node
         plan.changed_count, kept.is_changed = plan.changed_count + (not kept.is_changed), True
@@ -254,7 +254,7 @@ def keep_if_best(plan: Plan) -> None:
         return
     if plan.missed < plan.best_missed or plan.cost < plan.best_cost:
         plan.best_missed, plan.best_cost = plan.missed, plan.cost
-        for index in range(np.uint32(plan.changed_count)):
+        for index in range(unsigned(plan.changed_count)):
             link, kept = plan.links[plan.changed[index]], plan.best[plan.changed[index]]
             kept.after, kept.place, kept.window = link.after, link.place, link.window
             kept.is_changed = False
@@ -266,7 +266,7 @@ def spare_vehicle(plan: Plan, kind: Index) -> Index:
     """One with no route, or NOWHERE."""
     vehicle, end = plan.spares[kind], plan.kinds[kind].end_vehicle
     while vehicle < end and plan.vehicles[vehicle].stops:
-        vehicle = np.uint32(vehicle + 1)
+        vehicle = unsigned(vehicle + 1)
     plan.spares[kind] = vehicle
     return vehicle if vehicle < end and plan.opens_routes else NOWHERE
 

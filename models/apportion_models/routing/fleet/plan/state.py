@@ -23,7 +23,7 @@ from apportion_models.arrays import (
     record_type,
 )
 from apportion_models.declared import inlined, step
-from apportion_models.jit import kernel
+from apportion_models.jit import kernel, unsigned
 from apportion_models.routing.fleet.model import FleetModel, Kinds, Scale, Stops, Uses
 from apportion_models.routing.fleet.plan.segments import SEGMENT, Segments
 from apportion_models.routing.metric import MATRIX, PLANE, Metric, distance, squared_chord
@@ -31,11 +31,10 @@ from apportion_models.routing.neighbours import W
 from apportion_models.splitmix import below, uniform
 from apportion_models.structure import Structure
 
-Index = Annotated[Any, numba.uint32]
-"""Of a node, a vehicle, a place or a window. Unsigned, so that using it takes no test of its
-sign."""
-NOWHERE = np.uint32(2**32 - 1)
-ZERO = np.uint32(0)
+Index = Annotated[int, numba.uint32]
+"""Of a node, a vehicle, a place or a window."""
+NOWHERE = unsigned(2**32 - 1)
+ZERO = unsigned(0)
 
 LINK = record_type(
     after=np.uint32,

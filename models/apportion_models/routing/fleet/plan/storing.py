@@ -4,7 +4,7 @@ import numpy as np
 
 from apportion_models.arrays import Indices
 from apportion_models.declared import step
-from apportion_models.jit import kernel
+from apportion_models.jit import kernel, unsigned
 from apportion_models.routing.fleet.itinerary import BREAK, RELOAD, START, STOP, packed, unpacked
 from apportion_models.routing.fleet.model import Kind
 from apportion_models.routing.fleet.plan.edits import (
@@ -34,7 +34,7 @@ def load(plan: Plan, itinerary: Indices) -> None:
     """The plan becomes strict, and the best so far is this one."""
     clear(plan)
     begin_move(plan)
-    previous, plan.opens_routes = np.uint32(0), True
+    previous, plan.opens_routes = unsigned(0), True
     for entry in itinerary:
         what, number, detail = unpacked(entry)
         if what == START:

@@ -10,6 +10,7 @@ k of a suffix the others.
 import numpy as np
 
 from apportion_models.declared import inlined, step
+from apportion_models.jit import unsigned
 from apportion_models.routing.fleet.model import Kind
 from apportion_models.routing.fleet.plan.segments import (
     Segment,
@@ -49,7 +50,7 @@ def window_segment(plan: Plan, stop: Index, window: Index) -> Segment:
 
 @inlined
 def break_segment(plan: Plan, kind: Kind, number: int) -> Segment:
-    breaks, row = plan.breaks, np.uint32(kind.first_break + number)
+    breaks, row = plan.breaks, unsigned(kind.first_break + number)
     return Segment(breaks[row, SERVICE], 0.0, breaks[row, OPENS], breaks[row, CLOSES])
 
 

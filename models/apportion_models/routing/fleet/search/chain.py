@@ -42,20 +42,19 @@ class ChainParams(NamedTuple):
 
     fewest_moves_per_sample: int = 50
     """A sample has a move for each stop, and at least this many."""
-    temperature_factor: float = 0.05
+    temperature_factor: float = 0.08
     temperature_power: float = 0.3
     """The first temperature is factor * (moves per stop) ** power. A short search cannot afford to
     melt its start."""
-    highest_temperature: float = 0.5
+    highest_temperature: float = 1.0
     last_temperature: float = 0.02
-    timed_heat: float = 2.0
+    timed_heat: float = 3.5
     """Multiplies them all, where there are time windows."""
     tolerated: float = 0.0
     """The share of the routes that may break a constraint at first. It falls to 0."""
-    moves_per_run: float = 10.0
+    moves_per_run: float = 3.0
     """Times the stops squared. A longer search cools several plans, which exchange routes."""
     most_runs: int = 12
-    shares_early: bool = False
     exchange_share: float = 0.2
     """Of its budget, for a last cooling of the best of them,"""
     exchange_temperature: float = 0.08
@@ -175,10 +174,8 @@ class FleetChain(Structure):
             found.append(best_itinerary(plan))
             if _cost(standing(plan)) < least:
                 best, least = found[-1], _cost(standing(plan))
-            if params.shares_early:
-                add_donor(plan, found[-1])
             load(plan, start)
-        for each in found[: len(found) * (not params.shares_early)]:
+        for each in found:
             add_donor(plan, each)
         load(plan, best)
         return True

@@ -4,6 +4,7 @@
 import numpy as np
 
 from apportion_models.declared import inlined, step
+from apportion_models.jit import unsigned
 from apportion_models.routing.fleet.plan.edits import refresh
 from apportion_models.routing.fleet.plan.loading import added_overload, overload_if_split
 from apportion_models.routing.fleet.plan.segments import Segment, finish
@@ -66,7 +67,7 @@ def detour_cost(plan: Plan, vehicle: Index, detour: float) -> float:
 def is_too_late(plan: Plan, stop: Index, previous: Index, cost: float) -> bool:
     """Whether the vehicle leaves `previous` too late for the stop, and so every later node."""
     late = finish(prefix(plan, previous, 0)) - plan.stops[stop].closes
-    return late > 0 and cost + plan.rates.overtime * late >= plan.least
+    return bool(late > 0 and cost + plan.rates.overtime * late >= plan.least)
 
 
 @inlined
@@ -141,7 +142,7 @@ def _try_tables(
         total = cost + (time_cost(plan, kind, route) - state.time_cost)
         if total < plan.least:
             plan.least = total
-            plan.placement = Placement(previous, np.uint32(window), ZERO, ZERO, NOWHERE, False)
+            plan.placement = Placement(previous, unsigned(window), ZERO, ZERO, NOWHERE, False)
 
 
 @step
@@ -188,9 +189,7 @@ def _try_reload(
             total += time_cost(plan, kind, route) - state.time_cost
         if total < plan.least:
             plan.least = total
-            plan.placement = Placement(
-                previous, np.uint32(window), ZERO, ZERO, depot, reloads_first
-            )
+            plan.placement = Placement(previous, unsigned(window), ZERO, ZERO, depot, reloads_first)
 
 
 @step

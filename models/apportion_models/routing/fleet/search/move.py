@@ -7,7 +7,7 @@ broken at a rate, and every order that has a rank stays on a route.
 import math
 
 from apportion_models.declared import inlined, step
-from apportion_models.jit import shared_step
+from apportion_models.jit import shared_step, unsigned
 from apportion_models.routing.fleet.plan.edits import (
     begin_move,
     drop_empty_trips,
@@ -46,7 +46,7 @@ def _centre(plan: Plan) -> Index:
     """Every other one is an order that is missed, or on a route that breaks a constraint."""
     is_mending = (plan.broken or plan.absent_count) and draw(plan, 2) > 0
     if is_mending and not plan.broken:
-        return plan.absent[draw(plan, plan.absent_count)]
+        return unsigned(plan.absent[draw(plan, plan.absent_count)])
     for _ in range(_DRAWS_FOR_CENTRE if is_mending else 1):
         centre = plan.by_rank[draw(plan, len(plan.by_rank))]
         if plan.uses.pairs and draw(plan, 2):
@@ -54,7 +54,7 @@ def _centre(plan: Plan) -> Index:
         vehicle = plan.links[centre].vehicle
         if vehicle != NOWHERE and plan.vehicles[vehicle].penalty:
             break
-    return centre
+    return unsigned(centre)
 
 
 @step

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.declared import step
-from apportion_models.jit import shared_step
+from apportion_models.jit import shared_step, unsigned
 from apportion_models.routing.fleet.plan.loading import carry_past
 from apportion_models.routing.fleet.plan.state import (
     NOWHERE,
@@ -90,7 +90,7 @@ def try_pair(plan: Plan, pickup: Index, vehicle: Index, cost: float) -> None:
                         extend(
                             plan, kind, previous, 0, travel, window_segment(plan, pickup, window)
                         )
-                    own = _Pickup(pickup, previous, np.uint32(window), detour, onward)
+                    own = _Pickup(pickup, previous, unsigned(window), detour, onward)
                     _try_drops(plan, own, cost, for_drop, is_tight)
         previous = link.after
 
@@ -131,7 +131,7 @@ def _try_drops(plan: Plan, own: _Pickup, cost: float, for_drop: float, is_tight:
                 if timed < plan.least:
                     plan.least = timed
                     plan.placement = Placement(
-                        first, window, previous, np.uint32(second), NOWHERE, False
+                        first, window, previous, unsigned(second), NOWHERE, False
                     )
         if following == end_of(plan, vehicle):
             return

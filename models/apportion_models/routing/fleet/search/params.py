@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class MoveParams(NamedTuple):
-    strings: int = 4
+    strings: int = 3
     """A ruin takes up to this many strings,"""
     longest: int = 7
     """each of up to this many stops."""
@@ -12,14 +12,12 @@ class MoveParams(NamedTuple):
     """A stop is tried on both sides of this many neighbours."""
     beside_full: int = 3
     """And of this many whose vehicles it would overload."""
-    far_routes: int = 32
+    far_routes: int = 16
     """The routes that are tried for an order that fits nowhere nearby."""
     far_legs: float = 6.0
     """That is, for less than this many usual legs."""
     pair_routes: int = 2
     """The neighbours' routes that a pair is tried on, beside the ruined ones."""
-    scans: bool = False
-    """Whether it is also tried everywhere on the ruined routes."""
     blinks: int = 48
     """One of this many neighbours is overlooked, so that a repair is not always the same."""
     added: int = 12
@@ -28,7 +26,7 @@ class MoveParams(NamedTuple):
     """A move overvalues optional orders by up to this, to reach a group of them."""
     reconnect: float = 0.1
     """The share of the moves that begin by joining two neighbours,"""
-    new_route: float = 0.016
+    new_route: float = 0.008
     """that start a route,"""
     change_vehicle: float = 0.15
     """that give a route to another kind of vehicle,"""
@@ -36,16 +34,16 @@ class MoveParams(NamedTuple):
     """and that empty a route."""
     longest_emptied: int = 30
     """In stops."""
-    exchange: float = 0.1
+    exchange: float = 0.3
     """The share that takes over routes of another plan instead, where there is one,"""
-    exchanged_routes: int = 8
+    exchanged_routes: int = 6
     """up to this many."""
     reconnect_legs: float = 1.0
     """By how many usual legs that joining may lengthen the routes."""
 
 
 UNTIMED = MoveParams()
-TIMED = MoveParams(strings=3, longest=10, beside=8, far_routes=4)
+TIMED = MoveParams(strings=4, longest=8, beside=6, far_routes=3)
 PAIRED = MoveParams(strings=3, longest=5, beside=8, far_routes=4)
 THOROUGH = MoveParams(beside=24, pair_routes=8, far_legs=1.0, far_routes=64, blinks=2**20)
 """For an order that is inserted only once."""

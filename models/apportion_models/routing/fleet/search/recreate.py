@@ -1,10 +1,8 @@
 """Inserts orders, each where it costs least. Only a few places are tried: beside its neighbours,
 where this move has made room, and further off if none of those is free of penalty."""
 
-import numpy as np
-
 from apportion_models.declared import inlined, step
-from apportion_models.jit import shared_step, whole
+from apportion_models.jit import shared_step, unsigned, whole
 from apportion_models.routing.fleet.plan.edits import (
     insert,
     insert_reload,
@@ -68,21 +66,21 @@ def _try_beside_neighbours(plan: Plan, stop: Index, params: MoveParams) -> None:
     links, vehicles, neighbours, buffer = plan.links, plan.vehicles, plan.neighbours, plan.buffer
     blink, last, width = (
         draw(plan, params.blinks),
-        np.uint32(len(vehicles) - 1),
+        unsigned(len(vehicles) - 1),
         neighbours.shape[1],
     )
-    load, roomy, full = links[stop].load, np.uint32(0), np.uint32(width)
+    load, roomy, full = links[stop].load, unsigned(0), unsigned(width)
     least_room = load - plan.least / (plan.rates.overload * plan.per_load[0])
     for k in range(width):
-        near = buffer[roomy] = buffer[full] = neighbours[stop, np.uint32(k)]
+        near = buffer[roomy] = buffer[full] = neighbours[stop, unsigned(k)]
         vehicle = links[near].vehicle
         room, is_seen = vehicles[min(vehicle, last)].room, (vehicle != NOWHERE) & (k != blink)
-        roomy = np.uint32(roomy + (is_seen & (room >= load)))
-        full = np.uint32(full + (is_seen & (room < load) & (max(room, 0.0) > least_room)))
+        roomy = unsigned(roomy + (is_seen & (room >= load)))
+        full = unsigned(full + (is_seen & (room < load) & (max(room, 0.0) > least_room)))
     seen, roomy_end, full_end = 0, whole(roomy), min(whole(full), width + params.beside_full)
     index = 0 if roomy_end else width
     while index < full_end:
-        near = buffer[np.uint32(index)]
+        near = buffer[unsigned(index)]
         cost = entry_cost(plan, stop, links[near].vehicle)
         if cost < plan.least:
             try_beside(plan, stop, near, cost)
@@ -151,7 +149,7 @@ def find_placement(plan: Plan, order: Index, bound: float, params: MoveParams) -
     else:
         _try_beside_neighbours(plan, order, params)
         for index in range(plan.gap_count):
-            if plan.has_tables and (plan.uses.reloads or params.scans):
+            if plan.uses.reloads:
                 _try_whole(plan, order, plan.touched[index])
             else:
                 _try_ends(plan, order, plan.touched[index], plan.gaps[index])

@@ -5,7 +5,7 @@ import numpy as np
 
 from apportion_models.arrays import Indices
 from apportion_models.declared import step
-from apportion_models.jit import kernel, shared_step
+from apportion_models.jit import kernel, shared_step, unsigned
 from apportion_models.routing.fleet.itinerary import RELOAD, START, STOP, unpacked
 from apportion_models.routing.fleet.plan.edits import (
     drop_empty_trips,
@@ -66,7 +66,7 @@ def _remove_stops_of(plan: Plan, begins: Index) -> bool:
 @step
 def _left_behind(plan: Plan) -> Index:
     """A stop of the route that has lost the largest share of its stops, but not all; or 0."""
-    stop, least = np.uint32(0), 1.0
+    stop, least = unsigned(0), 1.0
     for index in range(plan.touched_count):
         vehicle = plan.touched[index]
         stops = plan.vehicles[vehicle].stops
@@ -74,7 +74,7 @@ def _left_behind(plan: Plan) -> Index:
             least, stop = stops / plan.logged_vehicles[index].stops, start_of(plan, vehicle)
             for _ in range(1 + draw(plan, stops)):
                 stop = plan.links[stop].after
-    return stop if stop < plan.n else np.uint32(0)
+    return stop if stop < plan.n else unsigned(0)
 
 
 @step

@@ -1,9 +1,8 @@
 """Removes strings of stops from routes near each other (Christiaens and Vanden Berghe, 2020), and
 chooses which orders to insert, and in which order."""
 
-import numpy as np
-
 from apportion_models.declared import inlined, step
+from apportion_models.jit import unsigned
 from apportion_models.routing.fleet.plan.edits import order_of, remove, touch
 from apportion_models.routing.fleet.plan.state import (
     NOWHERE,
@@ -86,7 +85,7 @@ def _remove_string(plan: Plan, node: Index, longest: int) -> None:
 def remove_strings(plan: Plan, centre: Index, params: MoveParams) -> None:
     left, first, is_apart = 1 + draw(plan, params.strings), plan.gap_count, draw(plan, _SAME_ROUTE)
     for k in range(-1, plan.neighbours.shape[1]):
-        node = centre if k < 0 else plan.neighbours[centre, np.uint32(k)]
+        node = centre if k < 0 else plan.neighbours[centre, unsigned(k)]
         vehicle = plan.links[node].vehicle
         is_skipped = vehicle == NOWHERE
         for index in range(first, plan.gap_count if is_apart else 0):
@@ -136,9 +135,9 @@ def sort_waiting(plan: Plan, by_weight: bool) -> None:
     waiting, keys = plan.waiting, plan.sort_keys
     rule = draw(plan, _LATEST if plan.uses.time else _NEAREST)
     for count in range(plan.waiting_count):
-        order, place = waiting[count], np.uint32(count)
+        order, place = waiting[count], unsigned(count)
         key = -plan.weights[order] if by_weight else _sort_key(plan, order, rule)
-        while place and keys[np.uint32(place - 1)] > key:
-            below = np.uint32(place - 1)
+        while place and keys[unsigned(place - 1)] > key:
+            below = unsigned(place - 1)
             waiting[place], keys[place], place = waiting[below], keys[below], below
         waiting[place], keys[place] = order, key

@@ -19,7 +19,7 @@ from apportion import (
     Vehicle,
     VisitKind,
 )
-from tests.oracles import leg
+from tests.distances import leg
 
 HORIZON = 90
 

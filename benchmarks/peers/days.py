@@ -19,8 +19,7 @@ from apportion import (
     VisitKind,
 )
 from apportion_models.routing.fleet.dispatch.tables import Tables, has_times
-from apportion_models.routing.fleet.dispatch.verify import Step, Verifier
-from apportion_models.verification import BrokenConstraintError
+from apportion_models.routing.fleet.dispatch.verify import Checked, Step, Verifier
 from benchmarks.peers.client import Peers
 
 _SCALES = {
@@ -77,12 +76,13 @@ def run_peer(peers: Peers, name: str, day: Dispatch, seconds: float, seed: int) 
         orders=_plain(day.orders),
     )
     planned, taken = peers.call(name, plain, seconds, seed)
-    try:
-        routes, served = Verifier(tables).routes(
-            [(k, [_step(tables, *s) for s in own]) for k, own in planned]
-        )
-    except BrokenConstraintError:
+    checked = Verifier(tables).routes([(k, [_step(tables, *s) for s in own]) for k, own in planned])
+    if len(fine := [each for each in checked if isinstance(each, Checked)]) < len(checked):
         return Score(math.nan, math.nan, len(planned), 0, taken)
+    routes, served = (
+        [each.route for each in fine],
+        {order for each in fine for order in each.orders},
+    )
     penalties = [order.penalty for index, order in enumerate(day.orders) if index not in served]
     objective = sum(route.cost for route in routes) + sum(each or 0 for each in penalties)
     return Score(

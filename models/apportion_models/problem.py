@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from apportion.instances import Instance
-from apportion.messages import Method, Request, Result
+from apportion.messages import Method, Request, Result, Status
 from apportion.places import Floats
 from apportion_models.budgets import Budgets
 from apportion_models.control import UNATTENDED, Control
@@ -148,6 +148,10 @@ class Problem[I: Instance, Data, S: Solution](ABC):
     def validate(self, instances: Sequence[I]) -> list[Result | None]:
         """The result of each instance that is malformed or proven infeasible; None for the rest."""
 
+    def validated(self, instances: Sequence[I]) -> list[Result]:
+        """The results of instances that have passed, where nothing more is asked."""
+        return [Result(each.id, Status.VALID) for each in instances]
+
     def solve_exactly(
         self, instances: Sequence[I], method: Method, stop_at: Floats, control: Control
     ) -> list[Exact | None]:
@@ -182,7 +186,11 @@ class Problem[I: Instance, Data, S: Solution](ABC):
         """Spend a budget on each of these rows of `data`. No solution is worse than its start, and
         a row with no start gets a solution even if it is late."""
 
-    def works_in_parts(self, size: float, chains: int) -> bool:
+    def can_split(self, instance: I) -> bool:
+        """Whether several chains that share its samples do about as well as one."""
+        return True
+
+    def works_in_parts(self, instance: I, chains: int) -> bool:
         """Whether so many chains of a search should meet often, and each work on a part of the
         instance in between. Each of their budgets then has a `leg`."""
         return False

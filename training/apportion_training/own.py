@@ -100,6 +100,8 @@ def _require_valid(index: int, instance: Instance) -> Instance:
     bare = copy.copy(instance)
     if isinstance(bare, Routing):
         bare.initial_routes = ()
+    if isinstance(bare, Dispatch):
+        bare.plan = bare.scenarios = ()
     if rejected := PROBLEMS[bare.problem].validate([bare])[0]:
         raise TrainingError(f"instance {name}: {rejected.message}")
     bare.id = ""

@@ -2,7 +2,17 @@
 
 from apportion.client import AsyncClient, Client
 from apportion.connection import ServerError
-from apportion.dispatch import Break, Dispatch, Order, Stop, Vehicle, Window
+from apportion.dispatch import (
+    Break,
+    Dispatch,
+    Order,
+    PlannedRoute,
+    Scenario,
+    Stop,
+    Vehicle,
+    Window,
+    plan_of,
+)
 from apportion.files import read_instance, read_request
 from apportion.formats.limits import Limits
 from apportion.formats.text import FileError
@@ -54,6 +64,7 @@ __all__ = [
     "Method",
     "Order",
     "Orienteering",
+    "PlannedRoute",
     "Points",
     "PrizeCollecting",
     "Probe",
@@ -63,6 +74,7 @@ __all__ = [
     "Result",
     "Rounding",
     "Route",
+    "Scenario",
     "ServerError",
     "Skipped",
     "Status",
@@ -76,6 +88,7 @@ __all__ = [
     "Visit",
     "VisitKind",
     "Window",
+    "plan_of",
     "read_instance",
     "read_request",
 ]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from apportion.instances import Instance, Source
+from apportion.messages import Route
 from apportion.places import Matrix, Places, as_places
 
 
@@ -57,6 +58,9 @@ class Stop:
     place: int
     service_time: float = 0.0
     windows: Sequence[Span] = ()
+    _: KW_ONLY
+    late_cost: float | None = None
+    max_late: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,35 @@ class Order:
         return tuple(stop for stop in (self.pickup, self.delivery) if stop is not None)
 
 
+@dataclass(frozen=True, slots=True)
+class PlannedRoute:
+    vehicle_id: str
+    order_ids: Sequence[str] = ()
+    _: KW_ONLY
+    copy: int = 0
+    locked: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    id: str = ""
+    _: KW_ONLY
+    add_orders: Sequence[Order] = ()
+    remove_orders: Sequence[str] = ()
+    add_vehicles: Sequence[Vehicle] = ()
+    remove_vehicles: Sequence[str] = ()
+
+
+def plan_of(routes: Iterable[Route]) -> list[PlannedRoute]:
+    """A result's routes, as the plan of a later request."""
+    return [
+        PlannedRoute(
+            route.vehicle_id, [v.order_id for v in route.visits if v.order_id], copy=route.copy
+        )
+        for route in routes
+    ]
+
+
 class Dispatch(Instance):
     """Serve the orders with the vehicles, at the least cost."""
 
@@ -90,6 +123,10 @@ class Dispatch(Instance):
         orders: Iterable[Order],
         *,
         durations: Matrix | ArrayLike | None = None,
+        plan: Iterable[PlannedRoute] = (),
+        change_cost: float = 0.0,
+        scenarios: Iterable[Scenario] = (),
+        omit_scenario_routes: bool = False,
         id: str = "",
         weight: float = 1.0,
         source: Source | None = None,
@@ -97,4 +134,6 @@ class Dispatch(Instance):
         self.places, self.vehicles, self.orders = as_places(places), tuple(vehicles), tuple(orders)
         is_ready = durations is None or isinstance(durations, Matrix)
         self.durations: Matrix | None = durations if is_ready else Matrix(durations)  # type: ignore[assignment,arg-type]
+        self.plan, self.change_cost = tuple(plan), float(change_cost)
+        self.scenarios, self.omit_scenario_routes = tuple(scenarios), bool(omit_scenario_routes)
         self.id, self.weight, self.source = id, float(weight), source

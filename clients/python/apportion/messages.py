@@ -140,6 +140,7 @@ class Visit(NamedTuple):
     start: float | None
     departure: float | None
     load: tuple[float, ...]
+    lateness: float = 0.0
 
 
 class Unassigned(NamedTuple):
@@ -192,6 +193,10 @@ class Result:
     probe: Probe | None = None
     bound: float | None = None
     unassigned: tuple[Unassigned, ...] = ()
+    changed_order_ids: tuple[str, ...] = ()
+    dropped_ids: tuple[str, ...] = ()
+    scenarios: tuple[Result, ...] = ()
+    objective_change: float | None = None
 
     @property
     def samples_used(self) -> int:

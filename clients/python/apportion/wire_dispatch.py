@@ -3,9 +3,18 @@ names."""
 
 from typing import Any
 
-from apportion.dispatch import Break, Order, Stop, Vehicle, Window
+from apportion.dispatch import Break, Order, PlannedRoute, Scenario, Stop, Vehicle, Window
 
-_PARTS: dict[str, Any] = {kind.__name__: kind for kind in (Break, Order, Stop, Vehicle, Window)}
+_PARTS: dict[str, Any] = {
+    kind.__name__: kind for kind in (Break, Order, PlannedRoute, Scenario, Stop, Vehicle, Window)
+}
+_UNSET: dict[Any, dict[str, Any]] = {
+    Stop: {"place": 0},
+    Order: {"id": ""},
+    Vehicle: {"id": ""},
+    PlannedRoute: {"vehicle_id": ""},
+}
+"""What a message that lacks a field means, where its class has no default."""
 
 
 def encode_part(part: Any, descriptor: Any) -> dict[str, Any]:
@@ -27,9 +36,7 @@ def encode_part(part: Any, descriptor: Any) -> dict[str, Any]:
 
 def decode_part(message: Any) -> Any:
     kind = _PARTS[message.DESCRIPTOR.name]
-    fields: dict[str, Any] = {"place": 0} if kind is Stop else {}
-    if kind in (Order, Vehicle):
-        fields["id"] = ""
+    fields = dict(_UNSET.get(kind, {}))
     for field, value in message.ListFields():
         if field.is_repeated:
             value = tuple(map(decode_part, value) if field.message_type else value)

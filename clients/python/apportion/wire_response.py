@@ -41,6 +41,7 @@ def _result_fields(result: Result) -> dict[str, Any]:
         "skipped": map(vars, result.skipped),
         "probe": result.probe and vars(result.probe),
         "unassigned": map(Unassigned._asdict, result.unassigned),
+        "scenarios": map(_result_fields, result.scenarios),
         "samples_used": result.samples_used,
     }
 
@@ -82,6 +83,10 @@ def _decode_result(result: pb.Result) -> Result:
         else None,
         _optional(result, "bound"),
         tuple(Unassigned(u.order_id, Reason(u.reason), u.message) for u in result.unassigned),
+        tuple(result.changed_order_ids),
+        tuple(result.dropped_ids),
+        tuple(map(_decode_result, result.scenarios)),
+        _optional(result, "objective_change"),
     )
 
 
@@ -109,6 +114,7 @@ def _decode_visit(visit: pb.Visit) -> Visit:
         _optional(visit, "start"),
         _optional(visit, "departure"),
         tuple(visit.load),
+        visit.lateness,
     )
 
 

@@ -135,9 +135,9 @@ class RoundLoop:
         """Whether every instance that has work is split, and its problem wants that in parts."""
         if self._request.method != Method.SEARCH or any(len(each.jobs) > 1 for each in portions):
             return False
-        counts, sizes = Counter(int(each.jobs[0]) for each in portions), self._jobs.estimates.sizes
+        counts, instances = Counter(int(each.jobs[0]) for each in portions), self._jobs.instances
         return bool(counts) and all(
-            count > 1 and self._problem_of(job).works_in_parts(sizes[job], count)
+            count > 1 and self._problem_of(job).works_in_parts(instances[job], count)
             for job, count in counts.items()
         )
 
@@ -155,6 +155,9 @@ class RoundLoop:
                 ]
             self._run(portions, span=(start, end))
 
+    def _can_split(self, job: int) -> bool:
+        return self._problem_of(job).can_split(self._jobs.instances[job])
+
     def _problem_of(self, job: int) -> AnyProblem:
         return self._blocks[int(self._order.block_of[job])].problem
 
@@ -164,7 +167,9 @@ class RoundLoop:
 
     def _portions(self, samples: Counts, effort: Floats, time_share: float) -> list[Portion]:
         if not (self._budget.is_timed and samples.any()):
-            return schedule.by_samples(samples, self._jobs.estimates.sizes, self._order)
+            return schedule.by_samples(
+                samples, self._jobs.estimates.sizes, self._order, self._can_split
+            )
         workers = self._resources.executor.workers
         return schedule.by_time(samples, effort, self._order, workers, time_share)
 

@@ -1,7 +1,7 @@
 """Cuts a round's samples into tasks. An instance with much of the work is split into chains, which
 run side by side, and small instances of one block share a task."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,13 +61,16 @@ def unsplit(jobs: Array, samples: Counts, effort: Floats, blocks: BlockOrder) ->
     return sorted(portions, key=_shortness)
 
 
-def by_samples(samples: Counts, sizes: Floats, blocks: BlockOrder) -> list[Portion]:
+def by_samples(
+    samples: Counts, sizes: Floats, blocks: BlockOrder, can_split: Callable[[int], bool]
+) -> list[Portion]:
     effort = samples * sizes
     if samples.max() < 2 * PARAMS.fewest_chain_samples:
         return unsplit(blocks.jobs[samples[blocks.jobs] > 0], samples, effort, blocks)
     most = PARAMS.lanes * effort // max(effort.sum(), 1)
     counts = np.minimum(most, samples // PARAMS.fewest_chain_samples)
     counts = 2 ** np.log2(np.maximum(counts, 1)).astype(np.int64)
+    counts[[job for job in np.flatnonzero(counts > 1).tolist() if not can_split(job)]] = 1
     portions = unsplit(
         blocks.jobs[((counts == 1) & (samples > 0))[blocks.jobs]], samples, effort, blocks
     )

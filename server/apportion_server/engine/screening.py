@@ -80,7 +80,7 @@ def _settle(
     rows = [row for row, result in enumerate(results) if result is None]
     valid = [block.instances[row] for row in rows]
     if request.validate_only:
-        found: list[Exact | None] = [Exact(Result(each.id, Status.VALID)) for each in valid]
+        found: list[Exact | None] = [*map(Exact, block.problem.validated(valid))]
     else:
         found = block.problem.solve_exactly(valid, request.method, stop_at[rows], control)
     for row, exact in zip(rows, found, strict=True):

@@ -2,6 +2,7 @@
 guards."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -123,11 +124,18 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
 
 def _count_parts(dispatch: pb.Dispatch, most: int) -> int:
     """The same, of a dispatch. It stops counting beyond `most`."""
-    count = _ENTRIES_PER_PART * (len(dispatch.orders) + len(dispatch.vehicles))
-    for order in dispatch.orders if count <= most else ():
+    count = _ENTRIES_PER_PART * (len(dispatch.plan) + len(dispatch.scenarios))
+    orders, vehicles = [dispatch.orders], [dispatch.vehicles]
+    for each in dispatch.scenarios if count <= most else ():
+        orders.append(each.add_orders)
+        vehicles.append(each.add_vehicles)
+        count += len(each.remove_orders) + len(each.remove_vehicles)
+    count += sum(len(route.order_ids) for route in dispatch.plan) if count <= most else 0
+    count += _ENTRIES_PER_PART * (sum(map(len, orders)) + sum(map(len, vehicles)))
+    for order in chain.from_iterable(orders) if count <= most else ():
         count += len(order.load) + len(order.skills) + len(order.vehicle_ids)
         count += len(order.pickup.windows) + len(order.delivery.windows)
-    for vehicle in dispatch.vehicles if count <= most else ():
+    for vehicle in chain.from_iterable(vehicles) if count <= most else ():
         count += len(vehicle.capacity) + len(vehicle.skills) + len(vehicle.reload_places)
         count += _ENTRIES_PER_PART * len(vehicle.breaks)
     return count

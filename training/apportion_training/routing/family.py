@@ -4,6 +4,7 @@ import copy
 import io
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from apportion_models.jit import Array
 from apportion_models.registry import size_of
 from apportion_models.routing.fleet.dispatch.problem import DispatchProblem
 from apportion_models.routing.fleet.problem import plans_of
-from apportion_models.routing.policy.encoder import DECODER, ENCODER
+from apportion_models.routing.policy.encoder import DECODER, ENCODER, unlearned_encodings
+from apportion_models.routing.policy.problem import Compiled
 from apportion_models.routing.policy.rollout import Rollouts
 from apportion_models.routing.policy.tiers import WHOLE
 from apportion_training.family import Trainable
@@ -71,7 +73,9 @@ class DispatchFamily(MessagePassingFamily):
     ) -> Groups:
         problem = DispatchProblem()
         held, batch_data = problem.view.list_data(days := problem.views_of(instances), WHOLE)
-        models = problem.models_of(days, held)
+        models = problem.compiled(
+            Compiled(days, held, partial(unlearned_encodings, [0]), (), (), False)
+        ).models
 
         def costs_of(row: int, group: Rollouts) -> Array:
             drawn = [stops[:size] for stops, size in zip(group.stops, group.sizes, strict=True)]

@@ -276,16 +276,50 @@ class VehicleRouting(_message.Message):
     def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., demands: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ..., max_vehicles: _Optional[int] = ..., open: _Optional[bool] = ..., end: _Optional[int] = ..., max_length: _Optional[float] = ..., service_times: _Optional[_Iterable[float]] = ..., window_starts: _Optional[_Iterable[float]] = ..., window_ends: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Dispatch(_message.Message):
-    __slots__ = ("places", "durations", "vehicles", "orders")
+    __slots__ = ("places", "durations", "vehicles", "orders", "plan", "change_cost", "scenarios", "omit_scenario_routes")
     PLACES_FIELD_NUMBER: _ClassVar[int]
     DURATIONS_FIELD_NUMBER: _ClassVar[int]
     VEHICLES_FIELD_NUMBER: _ClassVar[int]
     ORDERS_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    CHANGE_COST_FIELD_NUMBER: _ClassVar[int]
+    SCENARIOS_FIELD_NUMBER: _ClassVar[int]
+    OMIT_SCENARIO_ROUTES_FIELD_NUMBER: _ClassVar[int]
     places: Places
     durations: Matrix
     vehicles: _containers.RepeatedCompositeFieldContainer[Vehicle]
     orders: _containers.RepeatedCompositeFieldContainer[Order]
-    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., durations: _Optional[_Union[Matrix, _Mapping]] = ..., vehicles: _Optional[_Iterable[_Union[Vehicle, _Mapping]]] = ..., orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ...) -> None: ...
+    plan: _containers.RepeatedCompositeFieldContainer[PlannedRoute]
+    change_cost: float
+    scenarios: _containers.RepeatedCompositeFieldContainer[Scenario]
+    omit_scenario_routes: bool
+    def __init__(self, places: _Optional[_Union[Places, _Mapping]] = ..., durations: _Optional[_Union[Matrix, _Mapping]] = ..., vehicles: _Optional[_Iterable[_Union[Vehicle, _Mapping]]] = ..., orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ..., plan: _Optional[_Iterable[_Union[PlannedRoute, _Mapping]]] = ..., change_cost: _Optional[float] = ..., scenarios: _Optional[_Iterable[_Union[Scenario, _Mapping]]] = ..., omit_scenario_routes: _Optional[bool] = ...) -> None: ...
+
+class PlannedRoute(_message.Message):
+    __slots__ = ("vehicle_id", "copy", "order_ids", "locked")
+    VEHICLE_ID_FIELD_NUMBER: _ClassVar[int]
+    COPY_FIELD_NUMBER: _ClassVar[int]
+    ORDER_IDS_FIELD_NUMBER: _ClassVar[int]
+    LOCKED_FIELD_NUMBER: _ClassVar[int]
+    vehicle_id: str
+    copy: int
+    order_ids: _containers.RepeatedScalarFieldContainer[str]
+    locked: int
+    def __init__(self, vehicle_id: _Optional[str] = ..., copy: _Optional[int] = ..., order_ids: _Optional[_Iterable[str]] = ..., locked: _Optional[int] = ...) -> None: ...
+
+class Scenario(_message.Message):
+    __slots__ = ("id", "add_orders", "remove_orders", "add_vehicles", "remove_vehicles")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    ADD_ORDERS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_ORDERS_FIELD_NUMBER: _ClassVar[int]
+    ADD_VEHICLES_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_VEHICLES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    add_orders: _containers.RepeatedCompositeFieldContainer[Order]
+    remove_orders: _containers.RepeatedScalarFieldContainer[str]
+    add_vehicles: _containers.RepeatedCompositeFieldContainer[Vehicle]
+    remove_vehicles: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., add_orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ..., remove_orders: _Optional[_Iterable[str]] = ..., add_vehicles: _Optional[_Iterable[_Union[Vehicle, _Mapping]]] = ..., remove_vehicles: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Vehicle(_message.Message):
     __slots__ = ("id", "count", "start", "end", "capacity", "shift", "max_duration", "max_length", "max_stops", "speed", "skills", "fixed_cost", "cost_per_length", "cost_per_time", "reload_places", "breaks", "reload_time")
@@ -364,14 +398,18 @@ class Order(_message.Message):
     def __init__(self, id: _Optional[str] = ..., load: _Optional[_Iterable[float]] = ..., pickup: _Optional[_Union[Stop, _Mapping]] = ..., delivery: _Optional[_Union[Stop, _Mapping]] = ..., skills: _Optional[_Iterable[str]] = ..., vehicle_ids: _Optional[_Iterable[str]] = ..., release_time: _Optional[float] = ..., priority: _Optional[int] = ..., penalty: _Optional[float] = ...) -> None: ...
 
 class Stop(_message.Message):
-    __slots__ = ("place", "service_time", "windows")
+    __slots__ = ("place", "service_time", "windows", "late_cost", "max_late")
     PLACE_FIELD_NUMBER: _ClassVar[int]
     SERVICE_TIME_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    LATE_COST_FIELD_NUMBER: _ClassVar[int]
+    MAX_LATE_FIELD_NUMBER: _ClassVar[int]
     place: int
     service_time: float
     windows: _containers.RepeatedCompositeFieldContainer[Window]
-    def __init__(self, place: _Optional[int] = ..., service_time: _Optional[float] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...
+    late_cost: float
+    max_late: float
+    def __init__(self, place: _Optional[int] = ..., service_time: _Optional[float] = ..., windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., late_cost: _Optional[float] = ..., max_late: _Optional[float] = ...) -> None: ...
 
 class Knapsack(_message.Message):
     __slots__ = ("weights", "values", "capacity")
@@ -472,7 +510,7 @@ class Probe(_message.Message):
     def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned", "changed_order_ids", "dropped_ids", "scenarios", "objective_change")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -487,6 +525,10 @@ class Result(_message.Message):
     PROBE_FIELD_NUMBER: _ClassVar[int]
     BOUND_FIELD_NUMBER: _ClassVar[int]
     UNASSIGNED_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_ORDER_IDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
+    SCENARIOS_FIELD_NUMBER: _ClassVar[int]
+    OBJECTIVE_CHANGE_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -501,7 +543,11 @@ class Result(_message.Message):
     probe: Probe
     bound: float
     unassigned: _containers.RepeatedCompositeFieldContainer[Unassigned]
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ...) -> None: ...
+    changed_order_ids: _containers.RepeatedScalarFieldContainer[str]
+    dropped_ids: _containers.RepeatedScalarFieldContainer[str]
+    scenarios: _containers.RepeatedCompositeFieldContainer[Result]
+    objective_change: float
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ..., changed_order_ids: _Optional[_Iterable[str]] = ..., dropped_ids: _Optional[_Iterable[str]] = ..., scenarios: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., objective_change: _Optional[float] = ...) -> None: ...
 
 class Unassigned(_message.Message):
     __slots__ = ("order_id", "reason", "message")
@@ -548,7 +594,7 @@ class Route(_message.Message):
     def __init__(self, stops: _Optional[_Iterable[int]] = ..., length: _Optional[float] = ..., load: _Optional[float] = ..., arrival_times: _Optional[_Iterable[float]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., vehicle_id: _Optional[str] = ..., copy: _Optional[int] = ..., duration: _Optional[float] = ..., cost: _Optional[float] = ..., visits: _Optional[_Iterable[_Union[Visit, _Mapping]]] = ...) -> None: ...
 
 class Visit(_message.Message):
-    __slots__ = ("kind", "order_id", "place", "arrival", "start", "departure", "load")
+    __slots__ = ("kind", "order_id", "place", "arrival", "start", "departure", "load", "lateness")
     KIND_FIELD_NUMBER: _ClassVar[int]
     ORDER_ID_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
@@ -556,6 +602,7 @@ class Visit(_message.Message):
     START_FIELD_NUMBER: _ClassVar[int]
     DEPARTURE_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
+    LATENESS_FIELD_NUMBER: _ClassVar[int]
     kind: VisitKind
     order_id: str
     place: int
@@ -563,4 +610,5 @@ class Visit(_message.Message):
     start: float
     departure: float
     load: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, kind: _Optional[_Union[VisitKind, str]] = ..., order_id: _Optional[str] = ..., place: _Optional[int] = ..., arrival: _Optional[float] = ..., start: _Optional[float] = ..., departure: _Optional[float] = ..., load: _Optional[_Iterable[float]] = ...) -> None: ...
+    lateness: float
+    def __init__(self, kind: _Optional[_Union[VisitKind, str]] = ..., order_id: _Optional[str] = ..., place: _Optional[int] = ..., arrival: _Optional[float] = ..., start: _Optional[float] = ..., departure: _Optional[float] = ..., load: _Optional[_Iterable[float]] = ..., lateness: _Optional[float] = ...) -> None: ...

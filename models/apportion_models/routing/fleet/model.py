@@ -10,7 +10,16 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from apportion_models.arrays import ByteTable, IndexTable, Indices, Reals, RealTable, record_type
+from apportion_models.arrays import (
+    ByteTable,
+    IndexTable,
+    Indices,
+    Integers,
+    Reals,
+    RealTable,
+    record_type,
+)
+from apportion_models.declared import jittable
 from apportion_models.routing.metric import Metric
 
 DELIVERY, COLLECTION, PICKUP, DROP = range(4)
@@ -24,10 +33,16 @@ STOP = record_type(
     first_window=np.uint32,  # Its rows of `windows`, which ascend and do not overlap.
     end_window=np.uint32,
     nearest_kind=np.uint32,  # Of those that may serve it.
-    is_hopeless=np.bool_,  # Proven to fit no vehicle.
+    is_hopeless=np.bool_,  # Proven to fit no vehicle, or not for this search to serve.
+    is_pinned=np.bool_,  # The drop of a locked pickup. Those two are not partners.
+    seat=np.uint32,  # Of its planned route, from 1; or 0.
+    lock=np.uint32,  # Its place on that route, from 1, if it is locked there; or 0.
+    variation=np.uint32,  # The only one that has it, from 1; or 0.
     service=np.float64,
     opens=np.float64,  # The first and last time at which its service can start.
     closes=np.float64,
+    due=np.float64,  # After which it is late.
+    late_cost=np.float64,
     release=np.float64,  # Of a delivery.
     penalty=np.float64,  # For leaving its order out; 0 if that has a rank.
     rank=np.int64,  # Of an order that must be served. The least sum of those left out comes first.
@@ -45,6 +60,9 @@ KIND = record_type(
     break_count=np.int32,
     first_reload=np.uint32,  # Its entries of `reload_places`.
     end_reload=np.uint32,
+    family=np.uint32,  # Kinds that have one id share it.
+    seat=np.uint32,  # A planned vehicle is a kind of its own.
+    variation=np.uint32,
     max_stops=np.int64,
     opens=np.float64,  # Its shift.
     closes=np.float64,
@@ -78,6 +96,9 @@ class Uses(NamedTuple):
     detours: bool = False
     """The way through another stop may be shorter than the direct one."""
     open_sides: bool = False
+    lateness: bool = False
+    seats: bool = False
+    """There is an earlier plan."""
     optional: bool = False
     partial_plans: bool = False
     """A plan that misses an order is of some use."""
@@ -114,5 +135,21 @@ class FleetModel(NamedTuple):
     reload_places: Indices
     by_rank: Indices
     """The orders that are not hopeless, highest rank first."""
+    planned: Indices
+    """The earlier plan, as an itinerary."""
+    change_cost: float
     uses: Uses
     scale: Scale
+
+
+@jittable
+def restricted(model: FleetModel, stops: Stops, kinds: Kinds, counts: Integers) -> FleetModel:
+    """With these copies of its stops, of which more are hopeless, and so many of each kind."""
+    for number, kind in enumerate(kinds):
+        kind.first_vehicle = kinds[number - 1].end_vehicle if number else 0
+        kind.end_vehicle = kind.first_vehicle + counts[number]
+    orders, count = np.empty_like(model.by_rank), 0
+    for order in model.by_rank:
+        orders[count], count = order, count + (not stops[order].is_hopeless)
+    own: Any = model
+    return FleetModel(*own[:3], stops, *own[4:7], kinds, *own[8:12], orders[:count], *own[13:])  # type: ignore[call-arg]

@@ -23,6 +23,12 @@ def add_model(models: ModelList, model: FleetModel) -> None:
     models.rows.append(model)
 
 
+@brief
+def model_in(models: ModelList) -> FleetModel:
+    """The first."""
+    return models.rows[0]
+
+
 @kernel
 def new_plan(models: ModelList, row: int) -> Plan:
     """It has to be loaded before any other use."""

@@ -20,10 +20,10 @@ from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
 from apportion_models.meter import SLICES
 from apportion_models.problem import Estimates, GpuSampler, Outcomes, Problem, TimeLimit
-from apportion_models.routing.data_list import DataList
 from apportion_models.routing.fleet.model_list import ModelList
 from apportion_models.routing.fleet.search.chain import PARAMS, FleetChain, FleetOutcome, run_chains
 from apportion_models.routing.fleet.search.parts import part_of
+from apportion_models.routing.fleet.search.variations import Variations, VariationSearch
 from apportion_models.routing.policy.encoder import Encoder
 from apportion_models.routing.policy.problem import Compiled, PolicyProblem
 from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
@@ -50,6 +50,8 @@ class FleetSolution(NamedTuple):
     """Its stops are an itinerary."""
     view: RouteSolution | None = None
     """The best rollout and the tilt, for the sampling methods to go on from."""
+    variations: tuple[RouteSolution, ...] = ()
+    """A plan for each, or none as yet."""
     is_part: bool = False
     """Then it is only for `merge`."""
 
@@ -66,6 +68,10 @@ class FleetSolution(NamedTuple):
 class CompiledFleets:
     views: Compiled[Any]
     models: ModelList
+    variations: Mapping[int, Variations]
+    """By row."""
+    is_planned: Array
+    """Whether each has an earlier plan, and so needs no rollout to search from."""
 
 
 class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
@@ -77,8 +83,12 @@ class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
         return instances
 
     @abstractmethod
-    def models_of(self, views: Sequence[Any], held: DataList | None) -> ModelList:
-        """`held` has their graphs, if there was time for them."""
+    def compiled(self, views: Compiled[Any]) -> CompiledFleets:
+        """The views have no graphs if there was no time for them."""
+
+    def needs_policy(self, instances: Sequence[I]) -> bool:
+        """Otherwise the encoder runs only if it turns out to be wanted."""
+        return True
 
     def load_policy(self, files: Mapping[str, bytes]) -> Encoder:
         return self.view.load_policy(files)
@@ -93,17 +103,20 @@ class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
         started, views = time.monotonic(), self.views_of(instances)
         if limit:
             limit = limit._replace(seconds=limit.seconds - (time.monotonic() - started))
-        compiled = self.view.compile(views, policy, limit, encodes)
-        return CompiledFleets(compiled, self.models_of(views, compiled.held))
+        return self.compiled(
+            self.view.compile(views, policy, limit, encodes and self.needs_policy(instances))
+        )
 
     def construct(self, instances: Sequence[I]) -> list[FleetSolution]:
         if not instances:
             return []
-        views = self.views_of(instances)
-        rollouts = [each.stops for each in self.view.construct(views)]
-        return [
-            *map(FleetSolution, plans_of(self.models_of(views, None), range(len(views)), rollouts))
-        ]
+        data, rows = (
+            self.compiled(self.view.constructed(self.views_of(instances))),
+            np.arange(len(instances)),
+        )
+        return self.improve(
+            data, rows, [None] * len(rows), Budgets.of(Method.POLICY, [0] * len(rows), 0)
+        ).solutions
 
     def improve(
         self,
@@ -117,12 +130,19 @@ class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
             control, data.models, dict(zip(budgets.indices.tolist(), rows.tolist(), strict=True))
         )
         drawn = self.view.improve(
-            data.views, rows, _views(starts), _for_rollouts(starts, budgets), watcher
+            data.views,
+            rows,
+            _views(starts),
+            _for_rollouts(starts, data.is_planned[rows], budgets),
+            watcher,
         )
         return search_from(drawn, data, rows, starts, budgets, control)
 
-    def works_in_parts(self, size: float, chains: int) -> bool:
-        return size >= _FEWEST_IN_PARTS and size >= _FEWEST_IN_PART * chains
+    def works_in_parts(self, instance: I, chains: int) -> bool:
+        (size,) = self.sizes([instance])
+        return self.can_split(instance) and bool(
+            size >= max(_FEWEST_IN_PARTS, _FEWEST_IN_PART * chains)
+        )
 
     def merge(self, solutions: Sequence[FleetSolution]) -> FleetSolution:
         """Parts are joined. Otherwise the best goes on, and may take over the others' routes."""
@@ -165,7 +185,9 @@ def _views(starts: Sequence[FleetSolution | None]) -> list[RouteSolution | None]
     return [start and start.view for start in starts]
 
 
-def _for_rollouts(starts: Sequence[FleetSolution | None], budgets: Budgets) -> Budgets:
+def _for_rollouts(
+    starts: Sequence[FleetSolution | None], is_planned: Array, budgets: Budgets
+) -> Budgets:
     if budgets.method != Method.SEARCH:
         return budgets
     share = STARTS.probe_rollout_share if budgets.probe else STARTS.rollout_share
@@ -174,7 +196,7 @@ def _for_rollouts(starts: Sequence[FleetSolution | None], budgets: Budgets) -> B
         np.int64
     )
     has_none = [start is None or start.view is None for start in starts]
-    return replace(budgets, samples=wanted * has_none)
+    return replace(budgets, samples=wanted * has_none * ~is_planned)
 
 
 def search_from(
@@ -188,18 +210,18 @@ def search_from(
     """The second stage. It takes over the outcomes of the first."""
     is_searched = budgets.method == Method.SEARCH and data.views.held is not None
     rest = replace(budgets, samples=(budgets.samples - drawn.rollouts) * is_searched)
+    is_new = (drawn.rollouts > 0) | ([not start for start in starts] & ~data.is_planned[rows])
     begun = [
-        (start.plan if start else NO_SOLUTION)._replace(
-            drawn=[view.stops] * (count > 0 or not start)
-        )
-        for start, view, count in zip(starts, drawn.solutions, drawn.rollouts.tolist(), strict=True)
+        (start.plan if start else NO_SOLUTION)._replace(drawn=[view.stops] * new)
+        for start, view, new in zip(starts, drawn.solutions, is_new.tolist(), strict=True)
     ]
+    varied = [start.variations if start else () for start in starts]
     leg = budgets.leg
     is_part = bool(leg and leg.start and leg.chains > 1 and is_searched)
     if leg and is_searched:
         found = [_run_leg(data.models, int(rows[0]), begun[0], rest, leg, control)]
     else:
-        found = _run(data.models, rows, begun, rest, control)
+        found = _run(data, rows, begun, varied, rest, control)
     if seen := drawn.probe:  # Costs on the view are scaled to those of plans.
         costs = np.array(
             [
@@ -215,8 +237,8 @@ def search_from(
             for each, v in zip(found, drawn.solutions, strict=True)
         ]
     drawn.solutions = [
-        FleetSolution(each.plan, view, is_part)
-        for each, view in zip(found, drawn.solutions, strict=True)
+        FleetSolution(each.plan, view, own, is_part)
+        for each, view, own in zip(found, drawn.solutions, varied, strict=True)
     ]
     drawn.search_samples += [each.search_samples for each in found]
     drawn.seconds += [each.seconds for each in found] * (drawn.gpu_rollouts == 0)
@@ -224,14 +246,16 @@ def search_from(
 
 
 def _run(
-    models: ModelList,
+    data: CompiledFleets,
     rows: Array,
     starts: Sequence[RouteSolution],
+    varied: list[tuple[RouteSolution, ...]],
     budgets: Budgets,
     control: Control,
 ) -> list[FleetOutcome]:
-    allowances, found = budgets.allowances(), list[FleetOutcome]()
-    seconds = np.fmax(budgets.seconds(), 0)
+    """As many as fit in a slice run in one kernel. `varied` gets their variations' plans."""
+    allowances, found, watcher = budgets.allowances(), list[FleetOutcome](), _Wrapping(control)
+    seconds = np.fmax(budgets.seconds(), 0) + SLICES.seconds * 2 * np.isin(rows, [*data.variations])
     ends = seconds.cumsum()
     while (first := len(found)) < len(rows):
         control.pause()
@@ -240,12 +264,15 @@ def _run(
         last = int(ends.searchsorted(ends[first] - seconds[first] + SLICES.seconds, "right"))
         if last > first:
             packed = pack_solutions(starts[first:last])
-            found += run_chains(models, rows, allowances, np.arange(first, last), packed)
+            found += run_chains(data.models, rows, allowances, np.arange(first, last), packed)
+            continue
+        row, allowance = int(rows[first]), allowance_at(allowances, first)
+        if row in data.variations:
+            search = VariationSearch(data.variations[row], allowance, watcher)
+            outcome, varied[first] = search.run(starts[first], varied[first], data.is_planned[row])
         else:
-            chain = FleetChain(
-                models, rows[first], allowance_at(allowances, first), _Wrapping(control)
-            )
-            found.append(chain.run(starts[first]))
+            outcome = FleetChain(data.models, row, allowance, watcher).run(starts[first])
+        found.append(outcome)
     return found
 
 
@@ -323,7 +350,7 @@ class _FleetSampler:
         budgets: Budgets,
         control: Control,
     ) -> _FleetPlan:
-        first = _for_rollouts(starts, budgets)
+        first = _for_rollouts(starts, data.is_planned[rows], budgets)
         of_view = self._sampler.plan(data.views, rows, _views(starts), first, UNATTENDED)
         return _FleetPlan(of_view, data, rows, starts, first.samples)
 

@@ -14,6 +14,7 @@ from apportion_models.jit import kernel
 from apportion_models.routing.fleet.model import FleetModel, Scale, Stops
 from apportion_models.routing.metric import distance
 from apportion_models.routing.neighbours import Graph, K, W, insert_sorted
+from apportion_models.routing.vectors import copy_into
 
 
 class ProximityParams(NamedTuple):
@@ -55,19 +56,29 @@ def _masks(model: FleetModel) -> Integers:
 
 
 @jittable
-def _nearest(
-    model: FleetModel, near: IndexTable, time_per_length: float, legs: Reals
-) -> IndexTable:
-    """Among all stops, or `near` and theirs. `legs` gets each one's usual length."""
+def _find_nearest(
+    model: FleetModel,
+    near: IndexTable,
+    found: IndexTable,
+    first: int,
+    time_per_length: float,
+    legs: Reals,
+) -> None:
+    """For the stops from `first` on: among `near` and theirs, or all if it has no row for them. A
+    stop of a variation is near no other's. `legs` gets each one's usual length."""
     stops, n, masks, metric = model.stops, len(model.stops), _masks(model), model.metric
-    found, seen, lengths = np.zeros((n, W), np.uint32), np.zeros(n, np.int64), np.empty(W)
-    is_all = n <= PARAMS.most_compared
-    for i in range(1, n):
+    seen, lengths = np.zeros(n, np.int64), np.empty(W)
+    for i in range(first, len(found)):
         lengths[:], seen[i], seen[0], row = np.inf, i, i, found[i]
-        for index in range(n if is_all else W * (W + 1)):
-            j = index if is_all else near[i if index < W else near[i, index // W - 1], index % W]
-            j = (j + i) % n if is_all else j
-            if seen[j] == i or not masks[stops[i].group] & masks[stops[j].group]:
+        is_all = i >= len(near) or len(near) <= PARAMS.most_compared
+        count = n if stops[i].variation else len(near)
+        for index in range(count if is_all else W * (W + 1)):
+            if is_all:
+                j = index + i - (count if index + i >= count else 0)
+            else:
+                j = near[i if index < W else near[i, index // W - 1], index % W]
+            is_foreign = stops[j].variation and stops[j].variation != stops[i].variation
+            if seen[j] == i or is_foreign or not masks[stops[i].group] & masks[stops[j].group]:
                 continue
             seen[j], length = i, distance(metric, stops[i].place, stops[j].place)
             if length < lengths[-1] and model.uses.time:
@@ -78,32 +89,47 @@ def _nearest(
                 )
             if length < lengths[-1]:
                 insert_sorted(row, lengths, W - 1, j, length)
-        legs[i] = 0.0
-        for k in range(PARAMS.scale_neighbours):
-            legs[i] += (lengths[k] - legs[i]) / (k + 1) if lengths[k] < metric.no_road else 0.0
-    return found
+        for k in range(PARAMS.scale_neighbours if i < len(legs) else 0):
+            usual = legs[i] * (k > 0)
+            legs[i] = (
+                usual + (lengths[k] - usual) / (k + 1) if lengths[k] < metric.no_road else usual
+            )
+
+
+@jittable
+def _neighbours(
+    model: FleetModel, near: IndexTable, time_per_length: float, legs: Reals
+) -> IndexTable:
+    neighbours, known = near, len(near)
+    if model.uses.time or model.uses.skills:
+        for _ in range(1 if known <= PARAMS.most_compared else PARAMS.rounds):
+            earlier, neighbours = neighbours, np.zeros((known, W), np.uint32)
+            _find_nearest(model, earlier, neighbours, 1, time_per_length, legs)
+        for stop in range(known):
+            for link in range(1, 1 + PARAMS.links):
+                neighbours[stop, W - link] = near[stop, K - link]
+    if known == len(model.stops):
+        return neighbours
+    longer = np.zeros((len(model.stops), W), np.uint32)
+    for stop in range(known):
+        copy_into(longer[stop], neighbours[stop])
+    _find_nearest(model, neighbours, longer, known, time_per_length, legs)
+    return longer
 
 
 @kernel
 def with_neighbours(model: FleetModel, graph: Graph, time_per_length: float) -> FleetModel:
-    """The graph is empty if there was no time for one. The model's `scale`
-    is as yet in lengths."""
+    """The graph is empty if there was no time for one, and lacks the stops of variations. The
+    model's `scale` is as yet in lengths."""
     (near, _, legs, projection), stops, scale = graph, model.stops, model.scale
-    neighbours = near
     for stop in range(len(projection)):
         stops[stop].x, stops[stop].y = projection[stop, 0], projection[stop, 1]
-    if not len(near):
-        neighbours = np.empty((len(stops), 0), np.uint32)
-    elif model.uses.time or model.uses.skills:
-        legs = legs.copy()
-        for _ in range(1 if len(stops) <= PARAMS.most_compared else PARAMS.rounds):
-            neighbours = _nearest(model, neighbours, time_per_length, legs)
-        for stop in range(len(stops)):
-            for link in range(1, 1 + PARAMS.links):
-                neighbours[stop, W - link] = near[stop, K - link]
+    legs, neighbours = legs.copy(), np.empty((len(stops), 0), np.uint32)
+    if len(near):
+        neighbours = _neighbours(model, near, time_per_length, legs)
     leg = remoteness = 0.0
     for stop in range(1, len(stops)):
-        leg += legs[stop] / (len(stops) - 1) if len(legs) else 0.0
+        leg += legs[stop] / (len(legs) - 1) if stop < len(legs) else 0.0
         remoteness += stops[stop].remoteness / (len(stops) - 1)
     leg = max(leg, PARAMS.least_leg * remoteness / len(stops)) or 1.0
     ceiling = 2.0 ** math.ceil(math.log2(max(scale.ceiling, leg * scale.length)))

@@ -109,6 +109,13 @@ class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
             limit.pace.observe(time.monotonic() - started, tier.share * usual)
         return compiled
 
+    def constructed(self, instances: Sequence[I], descent_rounds: int = 0) -> Compiled[I]:
+        """With no graphs, and so no samples to come."""
+        unused = partial(unlearned_encodings, [0])
+        return Compiled(
+            instances, None, unused, self.construct(instances, descent_rounds), (), False
+        )
+
     def compile_at(
         self,
         instances: Sequence[I],
@@ -118,10 +125,7 @@ class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
         stop_at: float = math.inf,
     ) -> Compiled[I]:
         if not tier.ascent_rounds:
-            unused = partial(unlearned_encodings, [0])
-            return Compiled(
-                instances, None, unused, self.construct(instances, tier.descent_rounds), (), False
-            )
+            return self.constructed(instances, tier.descent_rounds)
         held, rows = self.list_data(instances, tier)
         sizes = [len(data.constraints.rewards) for data in rows]
         encode = cache(

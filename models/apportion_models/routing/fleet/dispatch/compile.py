@@ -9,6 +9,7 @@ from apportion_models.routing import metric as metrics
 from apportion_models.routing.clock import KERNELS_SHARE, leeway
 from apportion_models.routing.compile import TOLERANCE, is_whole
 from apportion_models.routing.distances import NO_METRIC, measure_places, tabulated
+from apportion_models.routing.fleet.dispatch.seats import add_plan
 from apportion_models.routing.fleet.dispatch.tables import (
     OPEN,
     Tables,
@@ -17,6 +18,7 @@ from apportion_models.routing.fleet.dispatch.tables import (
     limit,
     ordered_breaks,
 )
+from apportion_models.routing.fleet.dispatch.union import Union
 from apportion_models.routing.fleet.model import (
     COLLECTION,
     DELIVERY,
@@ -36,7 +38,7 @@ _EASED = 1 + KERNELS_SHARE * TOLERANCE
 _LONGEST = 1e30  # A time on a road that is missing.
 
 
-def dispatch_model(tables: Tables, hopeless: list[int]) -> tuple[FleetModel, float]:
+def dispatch_model(union: Union, tables: Tables, hopeless: list[int]) -> tuple[FleetModel, float]:
     """It has no neighbours yet. Also the usual time that a unit of length takes."""
     instance, vehicles = tables.instance, tables.instance.vehicles
     metric, reach = _metric(instance)
@@ -46,7 +48,9 @@ def dispatch_model(tables: Tables, hopeless: list[int]) -> tuple[FleetModel, flo
     stops, windows = _stops(tables, hopeless)
     stops["group"][1:], stops["size"] = groups[tables.order_of[1:]], (loads * per_load).max(axis=1)
     _add_depots(stops, kinds, metric, allowed)
-    orders = np.flatnonzero((stops["role"] != DROP) & ~stops["is_hopeless"])
+    planned = add_plan(union, tables, stops, kinds)
+    is_second = (stops["role"] == DROP) & (stops["partner"] > 0)
+    orders = np.flatnonzero(~(is_second | stops["is_hopeless"]))
     by_rank = orders[np.lexsort((-stops["size"][orders], -stops["rank"][orders]))]
     rests = [(*each.window, each.duration) for v in vehicles for each in ordered_breaks(v)]
     breaks = np.array(rests, float).reshape(-1, 3)
@@ -70,10 +74,18 @@ def dispatch_model(tables: Tables, hopeless: list[int]) -> tuple[FleetModel, flo
         breaks,
         np.array([place for each in vehicles for place in each.reload_places], np.uint32),
         by_rank.astype(np.uint32),
-        _uses(instance, stops, allowed, len(per_load)),
+        planned,
+        union.base.change_cost,
+        _uses(instance, stops, allowed, len(per_load))._replace(seats=bool(union.seats)),
         _scale(stops, kinds, capacities * per_load, time_per_length, reach, tables),
     )
-    return model, time_per_length
+    more = len(stops) * (
+        union.base.change_cost
+        + stops["late_cost"].max()
+        * (tables.starts[-1] + stops["service"].sum() + reach * time_per_length)
+    )
+    scale = model.scale._replace(ceiling=float(model.scale.ceiling + more))
+    return model._replace(scale=scale), time_per_length
 
 
 def _metric(instance: Dispatch) -> tuple[Metric, float]:
@@ -156,6 +168,10 @@ def _stops(tables: Tables, hopeless: list[int]) -> tuple[Array, Array]:
     pickups = leads[np.diff(tables.first_stops) > 1]
     stops["role"][pickups], stops["role"][pickups + 1] = PICKUP, DROP
     stops["partner"][pickups], stops["partner"][pickups + 1] = pickups + 1, pickups
+    if late := tables.lateness:
+        stops["due"][[*late]], stops["late_cost"][[*late]] = np.minimum(
+            [*late.values()], _LONGEST
+        ).T
     stops["release"][leads] = tables.releases
     stops["penalty"][leads] = [order.penalty or 0 for order in orders]
     ranks = [(o.priority * (len(orders) + 1) + 1) * (o.penalty is None) for o in orders]
@@ -201,6 +217,7 @@ def _uses(instance: Dispatch, stops: Array, allowed: Array, dimensions: int) -> 
         load_table=are_rising or dimensions > 1,
         detours=isinstance(instance.places, Matrix) or instance.durations is not None,
         open_sides=any(OPEN in ends_of(vehicle) for vehicle in instance.vehicles),
+        lateness=bool(stops["late_cost"].any()),
         optional=bool(stops["penalty"].any()),
         partial_plans=True,
     )

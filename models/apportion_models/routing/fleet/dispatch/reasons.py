@@ -1,7 +1,7 @@
 """Proves which orders no vehicle could serve, even with nothing else to do, and says why. It works
 on the caller's own numbers, and leaves breaks out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -32,12 +32,14 @@ class Hopeless:
     def __init__(self, tables: Tables) -> None:
         self._tables, self._instance = tables, tables.instance
 
-    def among(self, orders: Stops) -> dict[int, Unassigned]:
+    def among(self, orders: Stops, kinds: Sequence[int]) -> dict[int, Unassigned]:
         """By index. On a matrix the way through other places may be shorter than the direct one."""
-        found = self._judge(orders, self._direct)
+        found = self._judge(orders, kinds, self._direct)
         if found and (isinstance(self._instance.places, Matrix) or self._instance.durations):
             by_road = [index for index, each in found.items() if each.reason in _TESTS[3:]]
-            certain = self._judge(np.array(by_road, np.int64), self._shortest) if by_road else {}
+            certain = (
+                self._judge(np.array(by_road, np.int64), kinds, self._shortest) if by_road else {}
+            )
             found = {
                 i: certain.get(i, u)
                 for i, u in found.items()
@@ -45,10 +47,10 @@ class Hopeless:
             }
         return found
 
-    def _judge(self, orders: Stops, legs: Legs) -> dict[int, Unassigned]:
+    def _judge(self, orders: Stops, kinds: Sequence[int], legs: Legs) -> dict[int, Unassigned]:
         passed, figures = np.full(len(orders), -1), np.zeros(len(orders))
         nearest, rows = np.zeros(len(orders), np.int64), np.arange(len(orders))
-        for kind in range(len(self._instance.vehicles)):
+        for kind in {id(self._instance.vehicles[each]): each for each in kinds}.values():
             if not len(rows):
                 break
             fails, values = map(np.array, zip(*self._tests(kind, orders[rows], legs), strict=True))
@@ -145,6 +147,8 @@ class Hopeless:
 
     def _explain(self, index: int, passed: int, figure: float, kind: int) -> Unassigned:
         order, reason = self._instance.orders[index], _TESTS[passed]
+        if passed < 0:
+            return Unassigned(order.id, Reason.NO_VEHICLE, "there is no vehicle")
         vehicle: Vehicle = self._instance.vehicles[kind]
         name, may = repr(vehicle.id[:60]), "vehicle that may serve it"
         match reason:

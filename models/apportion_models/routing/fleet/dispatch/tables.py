@@ -22,12 +22,19 @@ def limit(value: float | None) -> float:
     return math.inf if value is None else value
 
 
+def due_of(stop: Stop) -> float:
+    return max((end for _, end in stop.windows), default=math.inf)
+
+
 def windows_of(order: Order, stop: Stop) -> list[Span]:
     """Ascending, and apart. With a pickup, they are cut to the release time, which may leave
     none."""
     release = order.release_time if order.pickup else 0.0
     windows: list[Span] = []
-    for start, end in sorted(map(tuple, stop.windows)) or [(0.0, math.inf)]:
+    spans = sorted(map(tuple, stop.windows)) or [(0.0, math.inf)]
+    if stop.late_cost is not None:
+        spans.append((spans[-1][0], due_of(stop) + limit(stop.max_late)))
+    for start, end in spans:
         if windows and start <= windows[-1][1]:
             windows[-1] = windows[-1][0], max(end, windows[-1][1])
         elif end >= release:
@@ -76,6 +83,14 @@ class Tables:
         return table, np.cumsum([0, *map(len, self.windows)])
 
     @cached_property
+    def lateness(self) -> dict[int, tuple[float, float]]:
+        """For each stop that may be late: when it is due, and the cost of each unit after that."""
+        numbered = enumerate(stop for _, stop in self.stops)
+        return {
+            i: (due_of(stop), stop.late_cost) for i, stop in numbered if stop.late_cost is not None
+        }
+
+    @cached_property
     def releases(self) -> Floats:
         """Of each order that boards at a depot; 0 for the others."""
         return np.array([0 if o.pickup else o.release_time for o in self.instance.orders], float)
@@ -108,12 +123,14 @@ class Tables:
         for number, vehicle in enumerate(vehicles):
             for skill in {*vehicle.skills}:
                 holders.setdefault(skill, []).append(number)
-        numbers = {vehicle.id: number for number, vehicle in enumerate(vehicles)}
+        numbers: dict[str, list[int]] = {}
+        for number, vehicle in enumerate(vehicles):
+            numbers.setdefault(vehicle.id, []).append(number)
         allowed = np.ones((len(groups), len(vehicles)), bool)
         for row, (skills, ids) in zip(allowed, groups, strict=True):
             for some in (
                 *(holders.get(s, []) for s in skills),
-                *[[numbers[i] for i in ids]] * bool(ids),
+                *[[k for id in ids for k in numbers.get(id, ())]] * bool(ids),
             ):
                 row &= np.bincount(some, minlength=len(row)) > 0
         return of_order, allowed
@@ -125,6 +142,12 @@ class Tables:
         return np.unique(
             [0, *self.window_table[0][:, 0], *self.releases, *(start for start, _ in spans)]
         )
+
+    def planned_stops(self, orders: list[int]) -> list[int]:
+        """Of a route's visits to these. An order's second visit is its second stop."""
+        firsts = self.first_stops[orders].tolist()
+        earliest = {stop: place for place, stop in reversed([*enumerate(firsts)])}
+        return [stop + (earliest[stop] < place) for place, stop in enumerate(firsts)]
 
     def legs(self, tails: Stops, heads: Stops) -> tuple[Floats, Floats]:
         """Lengths, and times at a speed of 1. A missing road is infinite in both."""

@@ -2,8 +2,8 @@
 It shares no code with the kernels."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from apportion_models.routing.fleet.dispatch.tables import (
     limit,
     ordered_breaks,
 )
-from apportion_models.routing.fleet.dispatch.timetable import Call, best_departure, simulate
+from apportion_models.routing.fleet.dispatch.timetable import Call, Timing, best_departure, simulate
 from apportion_models.verification import RELATIVE_TOLERANCE, BrokenConstraintError, exceeds, number
 
 type Windows = list[tuple[float, float, float]]
@@ -34,6 +34,13 @@ class Step(NamedTuple):
 type Steps = Sequence[Step]
 
 
+class Checked(NamedTuple):
+    kind: int
+    route: Route
+    orders: list[int]
+    stops: list[int]
+
+
 class Verifier:
     def __init__(self, tables: Tables) -> None:
         self._tables, self._instance = tables, tables.instance
@@ -43,11 +50,13 @@ class Verifier:
         ).tolist()
         self._windows: list[Windows] = [rows[a:b] for a, b in pairwise(firsts.tolist())]
         self._order_of, self._loads = tables.order_of.tolist(), tables.loads.tolist()
+        self._rounding = float(leeway(tables.starts, tables.starts[-1]))
+        self._within = cache(self._window)
         self._releases = tables.releases.tolist()
 
-    def routes(self, planned: Sequence[tuple[int, Steps]]) -> tuple[list[Route], set[int]]:
-        """From each route's kind of vehicle and its steps. Also the orders served."""
-        vehicles, copies, served, routes = self._instance.vehicles, Counter[int](), set[int](), []
+    def routes(self, planned: Sequence[tuple[int, Steps]]) -> list[Checked | BrokenConstraintError]:
+        """Each on its own, from its kind of vehicle and its steps. They are all copy 0."""
+        vehicles, checked = self._instance.vehicles, list[Checked | BrokenConstraintError]()
         paths = [self._path(vehicles[kind], steps) for kind, steps in planned]
         places = np.array([place for path in paths for place in path], np.int64)
         lengths, times = (each.tolist() for each in self._tables.legs(places[:-1], places[1:]))
@@ -55,18 +64,21 @@ class Verifier:
         for (kind, steps), (first, last) in zip(planned, bounds, strict=True):
             own = slice(first, last - 1)
             try:
-                self._require_orders(kind, steps, served)
-                routes.append(self._route(kind, copies[kind], steps, lengths[own], times[own]))
+                orders, route = (
+                    self._orders(kind, steps),
+                    self._route(kind, steps, lengths[own], times[own]),
+                )
+                stops = [step.number for step in steps if step.kind <= VisitKind.PICKUP]
+                checked.append(Checked(kind, route, orders, stops))
             except BrokenConstraintError as error:
-                raise BrokenConstraintError(f"vehicle {vehicles[kind].id[:60]!r} {error}") from None
-            copies[kind] += 1
-        return routes, served
+                checked.append(BrokenConstraintError(f"vehicle {vehicles[kind].id[:60]!r} {error}"))
+        return checked
 
     def _path(self, vehicle: Vehicle, steps: Steps) -> list[int]:
         start, end = ends_of(vehicle)
         return [start, *(step.place for step in steps), end]
 
-    def _require_orders(self, kind: int, steps: Steps, served: set[int]) -> None:
+    def _orders(self, kind: int, steps: Steps) -> list[int]:
         vehicle, (groups, allowed) = self._instance.vehicles[kind], self._tables.permissions
         visited: dict[int, list[int]] = {}
         for what, place, stop in steps:
@@ -78,21 +90,17 @@ class Verifier:
             raise BrokenConstraintError(f"has more stops than max_stops {vehicle.max_stops}")
         firsts = self._tables.first_stops
         for order, stops in visited.items():
-            if order in served or stops != [*range(firsts[order], firsts[order + 1])]:
+            if stops != [*range(firsts[order], firsts[order + 1])]:
                 cause = "does not serve once, and in order,"
             elif not allowed[groups[order], kind]:
                 cause = "may not serve"
             else:
                 continue
             raise BrokenConstraintError(f"{cause} order {self._instance.orders[order].id[:60]!r}")
-        served.update(visited)
+        return [*visited]
 
-    def _route(
-        self, kind: int, copy: int, steps: Steps, lengths: list[float], times: list[float]
-    ) -> Route:
+    def _route(self, kind: int, steps: Steps, lengths: list[float], times: list[float]) -> Route:
         vehicle, length = self._instance.vehicles[kind], math.fsum(lengths)
-        if copy >= vehicle.count:
-            raise BrokenConstraintError(f"is used more often than its count {vehicle.count}")
         if math.isinf(length):
             raise BrokenConstraintError("takes a road that is missing")
         if length > limit(vehicle.max_length) * (1 + RELATIVE_TOLERANCE):
@@ -101,10 +109,9 @@ class Verifier:
         departure, calls = self._schedule(vehicle, steps, [t / (vehicle.speed or 1) for t in times])
         *moments, (ended, _) = simulate(calls, departure)
         duration = ended - departure
-        rounding = leeway(self._tables.starts, self._tables.starts[-1])
-        if duration > limit(vehicle.max_duration) * (1 + RELATIVE_TOLERANCE) + rounding:
+        if duration > limit(vehicle.max_duration) * (1 + RELATIVE_TOLERANCE) + self._rounding:
             raise BrokenConstraintError(f"takes {number(duration)}, over its max_duration")
-        orders, visits = self._instance.orders, []
+        orders, visits, late = self._instance.orders, [], self._lateness(steps, moments)
         if vehicle.start is not None:
             visits.append(
                 Visit(VisitKind.START, "", vehicle.start, None, None, departure, loads[0])
@@ -113,7 +120,18 @@ class Verifier:
             steps, calls, moments, loads[1:], strict=False
         ):
             id = orders[self._order_of[stop]].id if what <= VisitKind.PICKUP else ""
-            visits.append(Visit(what, id, place, arrival, start, start + call.service, load))
+            visits.append(
+                Visit(
+                    what,
+                    id,
+                    place,
+                    arrival,
+                    start,
+                    start + call.service,
+                    load,
+                    late.get(stop, 0.0) * bool(id),
+                )
+            )
         if vehicle.end is not None:
             visits.append(Visit(VisitKind.END, "", vehicle.end, ended, None, None, ()))
         running = vehicle.cost_per_length * length + vehicle.cost_per_time * duration
@@ -121,9 +139,8 @@ class Verifier:
             tuple(visit.place for visit in visits),
             length,
             vehicle_id=vehicle.id,
-            copy=copy,
             duration=duration,
-            cost=vehicle.fixed_cost + running,
+            cost=vehicle.fixed_cost + running + self._late_cost(late),
             visits=tuple(visits),
         )
 
@@ -170,7 +187,9 @@ class Verifier:
                 calls.append(Call(travel, [(release, math.inf, math.inf)], vehicle.reload_time))
                 release = 0.0
             elif what == VisitKind.BREAK:
-                calls.append(Call(travel, self._within(rests[index].window), rests[index].duration))
+                calls.append(
+                    Call(travel, self._within(*rests[index].window), rests[index].duration)
+                )
             else:
                 calls.append(
                     Call(travel, self._windows[index], self._tables.stops[index][1].service_time)
@@ -186,13 +205,57 @@ class Verifier:
                 [vehicle.shift[0], release, *(r.window[0] + r.duration for r in rests[:before])]
             )
             closes = min([vehicle.shift[1], *(r.window[1] for r in rests[before + len(taken) :])])
-            whole = [*calls, Call(times[-1], self._within((0.0, closes)), 0.0)]
+            whole = [*calls, Call(times[-1], self._within(0.0, closes), 0.0)]
             if timing := best_departure(whole, ready):
-                options.append((timing, whole))
+                options.append((*self._least_late(vehicle, steps, whole, ready, timing), whole))
         if not options:
             raise BrokenConstraintError("is late for a window, a break or the end of its shift")
-        timing, whole = min(options, key=lambda each: float(f"{each[0].duration:.10g}"))
+        _, timing, whole = min(
+            options, key=lambda each: (each[0], float(f"{each[1].duration:.10g}"))
+        )
         return float(timing.departure), whole
 
-    def _within(self, span: Span) -> Windows:
-        return [(*span, span[1] + float(leeway(self._tables.starts, span[1])))]
+    def _lateness(self, steps: Steps, moments: Sequence[Span]) -> dict[int, float]:
+        """By stop."""
+        soft = self._tables.lateness
+        starts = (
+            (s.number, m[1])
+            for s, m in zip(steps, moments, strict=False)
+            if s.kind <= VisitKind.PICKUP
+        )
+        return (
+            {s: start - soft[s][0] for s, start in starts if s in soft and start > soft[s][0]}
+            if soft
+            else {}
+        )
+
+    def _late_cost(self, lateness: dict[int, float]) -> float:
+        return sum(late * self._tables.lateness[stop][1] for stop, late in lateness.items())
+
+    def _least_late(
+        self, vehicle: Vehicle, steps: Steps, calls: list[Call], ready: float, loose: Timing
+    ) -> tuple[float, Timing]:
+        """Its late cost too. No visit is later than it has to be, unless `max_duration` needs
+        that."""
+        soft, longest = self._tables.lateness, limit(vehicle.max_duration)
+        if not (soft and self._lateness(steps, simulate(calls, loose.departure))):
+            return 0.0, loose
+        tight = [*calls]
+        for place, (step, (_, start)) in enumerate(
+            zip(steps, simulate(calls, ready), strict=False)
+        ):
+            if step.kind <= VisitKind.PICKUP and step.number in soft:
+                *earlier, (opens, _, _) = calls[place].windows
+                last = self._window(opens, max(soft[step.number][0], start, opens))
+                tight[place] = calls[place]._replace(windows=[*earlier, *last])
+        duration, departure = best_departure(tight, ready) or loose
+        departure = min(departure + max(duration - longest, 0), max(loose.departure, departure))
+        moments = simulate(calls, departure)
+        if moments[-1][0] - departure > max(longest, loose.duration) * (1 + RELATIVE_TOLERANCE):
+            departure, moments = loose.departure, simulate(calls, loose.departure)
+        return self._late_cost(self._lateness(steps, moments)), Timing(
+            moments[-1][0] - departure, departure
+        )
+
+    def _window(self, start: float, end: float) -> Windows:
+        return [(start, end, end + float(leeway(self._tables.starts, end)))]

@@ -18,8 +18,9 @@ from apportion_models.routing.time_windows import CLOSES, OPENS
 _MATRIX_STOPS = 1000  # With more stops than this and than places, a map stands in for the matrix.
 
 
-def view_of(model: FleetModel, time_per_length: float) -> tuple[Metric, Constraints]:
-    stops, kinds, n = model.stops, model.kinds, len(model.stops)
+def view_of(model: FleetModel, n: int, time_per_length: float) -> tuple[Metric, Constraints]:
+    """Of its first n stops."""
+    stops, kinds = model.stops[:n], model.kinds
     copies = (kinds["end_vehicle"] - kinds["first_vehicle"]) + 1e-9
     home = np.append(0, stops["remoteness"][1:])
     is_carried = ~stops["is_hopeless"] & (stops["partner"] == 0)
@@ -62,7 +63,7 @@ def view_of(model: FleetModel, time_per_length: float) -> tuple[Metric, Constrai
 
 
 def _metric(model: FleetModel, home: np.ndarray) -> Metric:
-    metric, places = model.metric, model.stops["place"].astype(np.int64)
+    metric, places = model.metric, model.stops["place"][: len(home)].astype(np.int64)
     places[0] = places[1 + home[1:].argmin()]
     if len(metric.coordinates):
         kind = metrics.SPHERE if metric.diameter else metrics.PLANE

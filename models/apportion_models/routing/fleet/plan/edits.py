@@ -6,6 +6,7 @@ import numpy as np
 from apportion_models.declared import inlined, step
 from apportion_models.jit import shared_step, unsigned
 from apportion_models.routing.fleet.model import DROP
+from apportion_models.routing.fleet.plan.lateness import late_cost
 from apportion_models.routing.fleet.plan.loading import update_loads
 from apportion_models.routing.fleet.plan.state import (
     NOWHERE,
@@ -13,9 +14,12 @@ from apportion_models.routing.fleet.plan.state import (
     Plan,
     draw,
     end_of,
+    is_change,
+    is_locked,
     is_reload,
     is_routed,
     length_between,
+    may_reload,
     may_serve,
     start_of,
 )
@@ -74,6 +78,7 @@ def remove(plan: Plan, node: Index) -> None:
     state.room, link.vehicle = state.room + link.load, NOWHERE
     if node < plan.n:
         state.stops -= 1
+        state.changes -= is_change(plan, node, state.kind)
         _count_absence(plan, node, 1)
 
 
@@ -93,6 +98,7 @@ def insert(plan: Plan, node: Index, previous: Index, window: Index) -> None:
     state.room, link.vehicle = state.room - link.load, vehicle
     if node < plan.n:
         state.stops += 1
+        state.changes += is_change(plan, node, state.kind)
         _count_absence(plan, node, -1)
         if plan.uses.time:
             link.window = window
@@ -132,7 +138,9 @@ def _update_tables(plan: Plan, vehicle: Index, first: Index, last: Index) -> flo
     if plan.uses.time:
         route = update_times(plan, vehicle, first, last)
         state.overtime, state.time_cost = overtime(kind, route), time_cost(plan, kind, route)
-        cost = kind.cost_per_time * route.duration
+        if plan.uses.lateness:
+            state.late_cost = late_cost(plan, vehicle, 0, plan.placement)
+        cost = kind.cost_per_time * route.duration + state.late_cost
     return cost
 
 
@@ -155,6 +163,7 @@ def update(plan: Plan, vehicle: Index, first: Index, last: Index) -> None:
             state.overload = max(-state.room, 0.0) * plan.per_load[0]
         state.overlength = max(state.length - kind.max_length, 0.0)
         cost += kind.fixed_cost + kind.cost_per_length * state.length
+        cost += plan.change_cost * state.changes
         penalty = rates.overload * state.overload + rates.overtime * state.overtime
         penalty += rates.overlength * state.overlength
     plan.cost += cost - state.cost
@@ -186,6 +195,7 @@ def reroute(plan: Plan, vehicle: Index, first: int, last: int) -> bool:
     touch(plan, vehicle)
     state, previous = plan.vehicles[vehicle], start_of(plan, vehicle)
     kind, length, load, stops, may = plan.kinds[state.kind], 0.0, 0.0, 0, True
+    state.changes = 0
     _log(plan, previous)
     for place in range(first, last + 1):
         node = plan.buffer[place] if place < last else end_of(plan, vehicle)
@@ -194,11 +204,11 @@ def reroute(plan: Plan, vehicle: Index, first: int, last: int) -> bool:
         length, load, link.vehicle = length + _link(plan, previous, node), load + link.load, vehicle
         if node < plan.n:
             stops, may = stops + 1, may and may_serve(plan, node, state.kind)
+            state.changes += is_change(plan, node, state.kind)
+            if is_locked(plan, node):
+                may &= plan.stops[node].lock == stops and not is_change(plan, node, state.kind)
         elif is_reload(plan, node):
-            link.service, is_known = kind.reload_time, False
-            for index in range(kind.first_reload, kind.end_reload):
-                is_known |= plan.reload_places[index] == link.place
-            may &= is_known
+            link.service, may = kind.reload_time, may and may_reload(plan, state.kind, link.place)
         previous = node
     state.length, state.stops = length, stops
     state.room = np.inf if plan.uses.load_table else plan.capacities[state.kind, 0] - load
@@ -273,4 +283,5 @@ def spare_vehicle(plan: Plan, kind: Index) -> Index:
 
 @inlined
 def order_of(plan: Plan, stop: Index) -> Index:
-    return plan.stops[stop].partner if plan.uses.pairs and plan.stops[stop].role == DROP else stop
+    is_second = plan.uses.pairs and plan.stops[stop].role == DROP and plan.stops[stop].partner
+    return unsigned(plan.stops[stop].partner if is_second else stop)

@@ -62,7 +62,7 @@ def _update_dimension(plan: Plan, vehicle: Index, dimension: Index) -> float:
 def added_overload(plan: Plan, kind: Index, previous: Index, stop: Index) -> float:
     """By a delivery or a collection after `previous`."""
     added, is_delivery = 0.0, plan.stops[stop].role == DELIVERY
-    for dimension in range(len(plan.per_load)):
+    for dimension in range(len(plan.per_load) * (not plan.stops[stop].is_pinned)):
         row = plan.load_table[previous, dimension]
         most = max(row.before, row.after)
         raised = (row.before if is_delivery else row.after) + plan.loads[stop, dimension]

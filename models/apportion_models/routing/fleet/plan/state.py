@@ -53,12 +53,14 @@ VEHICLE = record_type(
     kind=np.uint32,
     stamp=np.uint32,
     stops=np.int32,
+    changes=np.int32,  # Its orders that were planned for another.
     is_stale=np.bool_,  # Its rows of the tables are those of a move that was undone.
     room=np.float64,  # In the first dimension. It is infinite if there is a table of loads.
     length=np.float64,
     overload=np.float64,  # In mean loads.
     overtime=np.float64,  # Time warp, and duration over the limit.
     overlength=np.float64,
+    late_cost=np.float64,
     time_cost=np.float64,  # With the penalty for its overtime.
     cost=np.float64,
     penalty=np.float64,
@@ -113,6 +115,8 @@ class Plan(Structure):
     breaks: RealTable
     reload_places: Indices
     by_rank: Indices
+    planned: Indices
+    change_cost: float
     uses: Uses
     scale: Scale
 
@@ -132,6 +136,8 @@ class Plan(Structure):
     load_table: LoadTable
     spares: Indices
     """For each kind: no earlier vehicle is unused."""
+    seated: Indices
+    """The vehicle of each seat, or NOWHERE."""
     in_use: Indices
     in_use_count: int
     is_listed: Flags
@@ -160,6 +166,8 @@ class Plan(Structure):
     weight: float
     """Their weights, less what those were when this move began."""
 
+    focus: Indices
+    """The stops that moves begin at; empty for all."""
     key: Key
     draws: int
     stamp: Index
@@ -204,12 +212,21 @@ class Plan(Structure):
         self.per_load, self.kinds, self.capacities = model.per_load, model.kinds, model.capacities
         self.allowed, self.breaks = model.allowed, model.breaks
         self.reload_places, self.uses, self.scale = model.reload_places, model.uses, model.scale
-        self.by_rank = model.by_rank
+        self.by_rank, self.planned, self.change_cost = (
+            model.by_rank,
+            model.planned,
+            model.change_cost,
+        )
+        self.focus = model.planned[:0]
         uses, n, count, layers = model.uses, len(model.stops), int(model.kinds[-1].end_vehicle), 1
         for kind in model.kinds:
             layers = max(layers, kind.break_count + 1)
         nodes = n + 2 * count + 2 * n * uses.reloads
         self.n, self.first_reload, self.layers = n, n + 2 * count, layers
+        self.seated = np.full(len(model.kinds) * uses.seats + 1, NOWHERE)
+        for kind in model.kinds:
+            if kind.seat and kind.first_vehicle < kind.end_vehicle:
+                self.seated[kind.seat] = kind.first_vehicle
         self.has_tables = uses.time or uses.load_table
         self.links, self.logged_links = np.zeros(nodes, LINK), np.empty(nodes + 1, LINK)
         self.vehicles, self.logged_vehicles = np.zeros(count, VEHICLE), np.empty(count, VEHICLE)
@@ -253,7 +270,29 @@ def is_routed(plan: Plan, node: Index) -> bool:
 
 
 @inlined
+def is_locked(plan: Plan, node: Index) -> bool:
+    return plan.uses.seats and node < plan.n and bool(plan.stops[node].lock)
+
+
+@inlined
+def is_change(plan: Plan, stop: Index, kind: Index) -> bool:
+    """Whether the stop was planned for another vehicle. Of a pair, only the first has a seat."""
+    seat = plan.stops[stop].seat if plan.uses.seats else ZERO
+    return bool(seat and seat != plan.kinds[kind].seat)
+
+
+@inlined
+def may_reload(plan: Plan, kind: Index, place: Index) -> bool:
+    may = False
+    for index in range(plan.kinds[kind].first_reload, plan.kinds[kind].end_reload):
+        may |= plan.reload_places[index] == place
+    return may
+
+
+@inlined
 def may_serve(plan: Plan, stop: Index, kind: Index) -> bool:
+    if plan.uses.seats and plan.stops[stop].is_pinned and is_change(plan, stop, kind):
+        return False
     return not plan.uses.skills or bool(plan.allowed[plan.stops[stop].group, kind])
 
 

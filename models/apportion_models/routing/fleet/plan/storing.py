@@ -48,7 +48,12 @@ def load(plan: Plan, itinerary: Indices) -> None:
     plan.broken = 0
     make_strict(plan, plan.scale.ceiling)
     recount(plan)
-    # It was judged when it was made. Summed in another order, it may seem to pass a limit.
+    forget_best(plan)
+
+
+@step
+def forget_best(plan: Plan) -> None:
+    """The plan as it stands becomes the best so far, even if it seems to pass a limit."""
     broken, plan.broken, plan.best_missed = plan.broken, 0, plan.missed + 1
     keep_if_best(plan)
     plan.broken = broken

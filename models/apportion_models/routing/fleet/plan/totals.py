@@ -41,7 +41,8 @@ def clear(plan: Plan) -> None:
             state.kind, state.stops, state.is_stale, state.length = number, 0, plan.has_tables, leg
             state.room = np.inf if plan.uses.load_table else plan.capacities[number, 0]
             state.overload = state.overtime = state.overlength = 0.0
-            state.time_cost = state.cost = state.penalty = 0.0
+            state.changes = 0
+            state.late_cost = state.time_cost = state.cost = state.penalty = 0.0
 
 
 @step

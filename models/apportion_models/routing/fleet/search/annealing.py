@@ -21,7 +21,7 @@ class RateParams(NamedTuple):
     moves_between_updates: int = 50
     """At least; a large instance has a quarter of its stops."""
     increase: float = 1.1
-    """The factor while too many vehicles break the constraint."""
+    """The factor while any vehicle breaks the constraint."""
     decrease: float = 0.93
     """The factor otherwise."""
     log_range: float = 40.0
@@ -51,8 +51,6 @@ class Cooling(NamedTuple):
     """From one move's temperature to the next."""
     horizon: int
     """The moves of the whole schedule."""
-    tolerated: float
-    """The share of the routes that may break a constraint before its rate rises."""
     growth: float
     """Of an order's weight, for each move that it is left out."""
     until_served: bool
@@ -64,25 +62,27 @@ class Standing(NamedTuple):
     missed: int
     """These two are of the best plan so far."""
     absent: int
-    is_served: bool
-    """Whether the present plan misses nothing and breaks nothing."""
+    is_broken: bool
+    has_focus: bool
+    has_neighbours: bool
     stops: int
     orders: int
-    """That are not hopeless."""
+    """That are not hopeless, and have any vehicle."""
     ceiling: float
     uses: Uses
 
 
 @brief
 def standing(plan: Plan) -> Standing:
-    is_served = not (plan.missed or plan.broken)
-    best = plan.best_cost, plan.best_missed
     return Standing(
-        *best,
+        plan.best_cost,
+        plan.best_missed,
         plan.absent_count,
-        is_served,
+        plan.broken > 0,
+        len(plan.focus) > 0,
+        plan.neighbours.shape[1] > 0,
         whole(plan.n),
-        len(plan.by_rank),
+        len(plan.by_rank) * (len(plan.vehicles) > 0),
         plan.scale.ceiling,
         plan.uses,
     )
@@ -102,17 +102,17 @@ def _adjusted(rate: float, first: float, is_broken: bool, up: float) -> float:
 
 
 @step
-def _update_rates(plan: Plan, tolerated: float, up: float) -> None:
+def _update_rates(plan: Plan, up: float) -> None:
     overloaded = late = long = 0
     for index in range(plan.in_use_count if plan.broken else 0):
         state = plan.vehicles[plan.in_use[index]]
         overloaded, late = overloaded + (state.overload > 0), late + (state.overtime > 0)
         long += state.overlength > 0
-    most, first, rates = tolerated * plan.in_use_count, _first_rates(plan), plan.rates
+    first, rates = _first_rates(plan), plan.rates
     adjusted = Rates(
-        _adjusted(rates.overload, first.overload, overloaded > most, up),
-        _adjusted(rates.overtime, first.overtime, late > most, up),
-        _adjusted(rates.overlength, first.overlength, long > most, up),
+        _adjusted(rates.overload, first.overload, overloaded > 0, up),
+        _adjusted(rates.overtime, first.overtime, late > 0, up),
+        _adjusted(rates.overlength, first.overlength, long > 0, up),
     )
     set_rates(plan, adjusted)
 
@@ -140,7 +140,7 @@ def anneal(plan: Plan, cooling: Cooling, params: MoveParams) -> int:
                 if plan.opens_routes:
                     recount(plan)
             if not plan.is_strict:
-                _update_rates(plan, cooling.tolerated, up)
+                _update_rates(plan, up)
     return cooling.moves
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion_models.arrays import Integers, Key
+from apportion_models.arrays import Indices, Integers, Key
 from apportion_models.budgets import NO_INSTANCE, Allowance, Allowances, allowance_at
 from apportion_models.control import Control
 from apportion_models.declared import jittable, python_only
@@ -24,8 +24,21 @@ from apportion_models.routing.fleet.search.annealing import (
     standing,
     tighten,
 )
-from apportion_models.routing.fleet.search.first_plan import realise
-from apportion_models.routing.fleet.search.params import PAIRED, TIMED, UNTIMED, MoveParams
+from apportion_models.routing.fleet.search.first_plan import insert_absent, realise
+from apportion_models.routing.fleet.search.params import (
+    PAIRED,
+    RELOADED,
+    TIMED,
+    UNTIMED,
+    MoveParams,
+)
+from apportion_models.routing.fleet.search.resuming import (
+    IN_ANY_WINDOWS,
+    earlier_plan,
+    focus_on_all,
+    focus_on_changes,
+    resume,
+)
 from apportion_models.routing.fleet.search.route_exchange import add_donor
 from apportion_models.routing.solution import (
     PackedSolutions,
@@ -47,11 +60,10 @@ class ChainParams(NamedTuple):
     """The first temperature is factor * (moves per stop) ** power. A short search cannot afford to
     melt its start."""
     highest_temperature: float = 1.0
-    last_temperature: float = 0.02
+    last_temperature: float = 0.04
+    last_timed_temperature: float = 0.018
     timed_heat: float = 3.5
     """Multiplies them all, where there are time windows."""
-    tolerated: float = 0.0
-    """The share of the routes that may break a constraint at first. It falls to 0."""
     moves_per_run: float = 3.0
     """Times the stops squared. A longer search cools several plans, which exchange routes."""
     most_runs: int = 12
@@ -59,15 +71,21 @@ class ChainParams(NamedTuple):
     """Of its budget, for a last cooling of the best of them,"""
     exchange_temperature: float = 0.08
     """from this temperature."""
+    focus_share: float = 0.5
+    """Of the budget for an earlier plan, for moves around what it lacked,"""
+    local_temperature: float = 0.12
+    """from this temperature."""
+    moves_to_melt: float = 300.0
+    """For each order. With fewer, an earlier plan is only warmed to the `exchange_temperature`."""
     serving_share: float = 0.4
     """The most of the budget for serving orders that are missed, if a partial plan is of use."""
     serving_attempts: int = 4
-    serving_temperature: float = 0.2
+    serving_temperature: float = 0.35
     most_forced: float = 0.1
     """Of the stops. With more left out, they are not forced into the routes."""
-    first_weight: float = 3.0
+    first_weight: float = 5.0
     weight_growth: float = 0.02
-    dropping_share: float = 0.4
+    dropping_share: float = 0.7
     """The most of the budget for doing without one more vehicle,"""
     dropping_patience: float = 0.25
     """and for any one vehicle."""
@@ -102,6 +120,7 @@ class FleetChain(Structure):
     n: int
     moves: MoveParams
     heat: float
+    last_temperature: float
     allowance: Allowance
     control: Control
     meter: Meter
@@ -115,28 +134,62 @@ class FleetChain(Structure):
         self.allowance, self.control, self.keys_used = allowance, control, 0
         model, self.params = standing(self.plan), PARAMS
         self.n, self.moves = model.stops, TIMED if model.uses.time else UNTIMED
-        if model.uses.pairs:
-            self.moves = PAIRED
+        if model.uses.pairs or model.uses.reloads:
+            self.moves = PAIRED if model.uses.pairs else RELOADED
         self.span = 0.0, 1.0
+        self.last_temperature = (
+            PARAMS.last_timed_temperature if model.uses.time else PARAMS.last_temperature
+        )
         self.heat = PARAMS.timed_heat if model.uses.time else 1.0
         self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), self.n)
 
     def run(self, start: RouteSolution) -> FleetOutcome:
         """`start` has a plan, or a rollout that is `drawn`, or both."""
         started, rollout_cost, plan = time.monotonic(), np.nan, self.plan
+        stops, cost = start.stops, start.cost
+        if cost == np.inf and standing(plan).uses.seats:
+            self.take_up(earlier_plan(plan), stops, IN_ANY_WINDOWS)
+            stops, cost = best_itinerary(plan), self.cost
         if len(start.drawn):
             realise(plan, start.drawn[0])
-            rollout_cost = _cost(standing(plan))
-        if not rollout_cost < start.cost:
-            load(plan, start.stops)
+            rollout_cost = self.cost
+        if not rollout_cost < cost:
+            load(plan, stops)
         for other in start.elites:
             add_donor(plan, other)
-        if self.allowance.samples and standing(plan).orders:
+        if self.allowance.samples and self.can_search:
+            if standing(plan).has_focus:
+                self.improve_locally(self.meter.after(self.params.focus_share))
+                focus_on_all(plan)
             self.search(len(start.elites) > 0)
         solution = self.solution(plan)
         return FleetOutcome(
             solution, rollout_cost, self.meter.search_samples, time.monotonic() - started
         )
+
+    @property
+    def cost(self) -> float:
+        """Of the best plan so far."""
+        return _cost(standing(self.plan))
+
+    @property
+    def can_search(self) -> bool:
+        """Not if locks cannot be kept."""
+        best = standing(self.plan)
+        return best.orders > 0 and best.has_neighbours and not (best.uses.seats and best.is_broken)
+
+    def take_up(self, itinerary: Indices, changed: Indices, first_way: int) -> None:
+        """As in `resume`. What is left out is then inserted, and gets the focus."""
+        resume(self.plan, itinerary, first_way)
+        focus_on_changes(self.plan, changed)
+        insert_absent(self.plan)
+
+    def improve_locally(self, until: float) -> None:
+        if standing(self.plan).missed:
+            now = self.meter.progress
+            self._serve(now + self.params.serving_share * (until - now))
+        self._cool(until, self.params.local_temperature)
+        self._back_to_best()
 
     def solution(self, scratch: Plan) -> RouteSolution:
         best = standing(self.plan)
@@ -151,29 +204,29 @@ class FleetChain(Structure):
         if uses.time and not standing(self.plan).missed:
             self._drop_routes(self.meter.after(self.params.dropping_share))
         params, (start, end) = self.params, self.span
+        is_warm = uses.seats and self.meter.moves_until(1.0) < params.moves_to_melt * self.n
         if end - start < 1:
             self._cool(1.0, self._first_temperature(self.meter.moves_until(1.0) / (end - start)))
-        elif has_donors or self._cool_several():
+        elif has_donors or is_warm or self._cool_several():
             self._cool(1.0, params.exchange_temperature)
         else:
             self._cool(1.0, self._first_temperature(self.meter.moves_until(1.0)))
 
     def _cool_several(self) -> bool:
-        """If the budget is long enough for that. Each later run may take over earlier runs'
-        routes."""
+        """If the budget is long enough for that. They become donors, and the best is loaded."""
         plan, params, meter = self.plan, self.params, self.meter
         moves, until = meter.moves_until(1.0), meter.after(1 - params.exchange_share)
         runs = min(int(moves / (params.moves_per_run * self.n**2)), params.most_runs)
         if runs < 2:
             return False
         start = best = best_itinerary(plan)
-        least, found = _cost(standing(plan)), no_routes()
+        least, found = self.cost, no_routes()
         for run in range(runs):
             end = meter.progress + (until - meter.progress) / (runs - run)
             self._cool(end, self._first_temperature(moves / runs))
             found.append(best_itinerary(plan))
-            if _cost(standing(plan)) < least:
-                best, least = found[-1], _cost(standing(plan))
+            if self.cost < least:
+                best, least = found[-1], self.cost
             load(plan, start)
         for each in found:
             add_donor(plan, each)
@@ -201,7 +254,7 @@ class FleetChain(Structure):
             end = now + (until - now) / (params.serving_attempts - attempt)
             is_few = best.absent <= 2 + params.most_forced * self.n or not best.uses.partial_plans
             if attempt % 2 == 0 and is_few and relax(plan, self.moves):
-                self._anneal(end, params.serving_temperature, params.last_temperature, 0.0, True)
+                self._anneal(end, params.serving_temperature, self.last_temperature, 0.0, True)
             elif is_few:
                 self._back_to_best()
                 self._serve_strictly(end)
@@ -224,7 +277,7 @@ class FleetChain(Structure):
     def _cool(self, until: float, first: float) -> None:
         if not standing(self.plan).missed:
             relax(self.plan, self.moves)
-        (start, end), fall = self.span, self.params.last_temperature / first
+        (start, end), fall = self.span, self.last_temperature / first
         self._anneal(until, first * fall**start, first * fall**end, 0.0, False)
 
     def _anneal(
@@ -236,14 +289,12 @@ class FleetChain(Structure):
             done = (now - began) / (until - began)
             temperature = first * (last / first) ** done
             factor = (last / temperature) ** (1 / meter.moves_until(until))
-            tolerated = self.params.tolerated * max(1 - 1.25 * done, 0.0) * (not until_served)
             cooling = Cooling(
                 self._new_key(),
                 meter.slice(until),
                 self.heat * temperature,
                 factor,
                 horizon,
-                tolerated,
                 growth,
                 until_served,
             )

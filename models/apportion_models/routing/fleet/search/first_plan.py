@@ -25,23 +25,25 @@ from apportion_models.routing.fleet.plan.state import (
     may_serve,
     start_of,
 )
-from apportion_models.routing.fleet.plan.storing import load
 from apportion_models.routing.fleet.plan.totals import clear, recount, unbounded
 from apportion_models.routing.fleet.search.params import THOROUGH
 from apportion_models.routing.fleet.search.recreate import find_placement, place, place_on
+from apportion_models.routing.fleet.search.resuming import ONLY_LOCKED, resume
 
 
 @kernel
 def realise(plan: Plan, rollout: Indices) -> None:
     """The result is the plan's best so far. In the rollout, stop 0 begins each route."""
-    load(plan, rollout[:0])
+    resume(plan, plan.planned, ONLY_LOCKED)
     plan.draws, first = 0, 1
     for last in range(1, len(rollout) + 1):
         if last == len(rollout) or rollout[last] == 0:
             _add_route(plan, rollout[first:last])
             first = last + 1
     insert_absent(plan)
-    if plan.missed and plan.stops[plan.by_rank[0]].rank != plan.stops[plan.by_rank[-1]].rank:
+    orders = plan.by_rank
+    is_ranked = len(orders) > 0 and plan.stops[orders[0]].rank != plan.stops[orders[-1]].rank
+    if plan.missed and is_ranked and not plan.uses.seats:
         build_afresh(plan)  # Lesser orders may have taken the room.
 
 
@@ -84,7 +86,9 @@ def _add_route(plan: Plan, stops: Indices) -> None:
     previous, kind = start_of(plan, vehicle), plan.vehicles[vehicle].kind
     for stop in stops[: plan.kinds[kind].max_stops]:
         details = plan.stops[stop]
-        if may_serve(plan, stop, kind) and not (details.partner or details.is_hopeless):
+        if may_serve(plan, stop, kind) and not (
+            details.partner or details.is_hopeless or is_routed(plan, stop)
+        ):
             insert(plan, stop, previous, details.first_window)
             previous = stop
     update_route(plan, vehicle)

@@ -6,6 +6,7 @@ import numpy as np
 from apportion_models.declared import inlined, step
 from apportion_models.jit import unsigned
 from apportion_models.routing.fleet.plan.edits import refresh
+from apportion_models.routing.fleet.plan.lateness import late_cost
 from apportion_models.routing.fleet.plan.loading import added_overload, overload_if_split
 from apportion_models.routing.fleet.plan.segments import Segment, finish
 from apportion_models.routing.fleet.plan.state import (
@@ -15,6 +16,8 @@ from apportion_models.routing.fleet.plan.state import (
     Placement,
     Plan,
     end_of,
+    is_change,
+    is_locked,
     length_between,
     length_to,
     may_serve,
@@ -47,6 +50,7 @@ def entry_cost(plan: Plan, stop: Index, vehicle: Index) -> float:
         cost += kind.fixed_cost + kind.cost_per_length * state.length
     if not may_serve(plan, stop, state.kind):
         return np.inf
+    cost += plan.change_cost * is_change(plan, stop, state.kind)
     if plan.has_tables:
         refresh(plan, vehicle)
         if plan.uses.load_table and not plan.uses.rising_loads:
@@ -79,11 +83,23 @@ def is_too_early(plan: Plan, stop: Index, following: Index, cost: float) -> bool
 
 
 @inlined
+def offer(plan: Plan, order: Index, cost: float, placement: Placement) -> None:
+    """`cost` has all but the lateness."""
+    if plan.uses.lateness and cost < plan.least:
+        vehicle = plan.links[placement.previous].vehicle
+        cost += late_cost(plan, vehicle, order, placement) - plan.vehicles[vehicle].late_cost
+    if cost < plan.least:
+        plan.least, plan.placement = cost, placement
+
+
+@inlined
 def try_between(
     plan: Plan, stop: Index, previous: Index, cost: float, inward: float, onward: float
 ) -> None:
     """`cost` is that of entering the vehicle."""
     link = plan.links[previous]
+    if is_locked(plan, link.after):
+        return
     total = cost + detour_cost(plan, link.vehicle, inward + onward - link.leg)
     if not plan.has_tables:  # With no branch to mispredict.
         best = previous if total < plan.least else plan.placement.previous
@@ -140,9 +156,7 @@ def _try_tables(
         extend(plan, kind, source, stop, inward, window_segment(plan, stop, window))
         route = close(plan, kind, stop, onward, following)
         total = cost + (time_cost(plan, kind, route) - state.time_cost)
-        if total < plan.least:
-            plan.least = total
-            plan.placement = Placement(previous, unsigned(window), ZERO, ZERO, NOWHERE, False)
+        offer(plan, stop, total, Placement(previous, unsigned(window), ZERO, ZERO, NOWHERE, False))
 
 
 @step
@@ -178,7 +192,7 @@ def _try_reload(
         travel_time(plan, kind, a, b, middle),
     )
     onward = travel_time(plan, kind, b, last, onward)
-    if details.release and not reloads_first and cost < plan.least:
+    if plan.uses.time and details.release and not reloads_first and cost < plan.least:
         source = prefix_if_released(plan, kind, previous, details.release)
     for window in range(details.first_window, details.end_window):
         total, own = cost, window_segment(plan, stop, window)
@@ -187,9 +201,12 @@ def _try_reload(
             extend(plan, kind, stop, stop, middle, own if reloads_first else reload)
             route = close(plan, kind, stop, onward, link.after)
             total += time_cost(plan, kind, route) - state.time_cost
-        if total < plan.least:
-            plan.least = total
-            plan.placement = Placement(previous, unsigned(window), ZERO, ZERO, depot, reloads_first)
+        offer(
+            plan,
+            stop,
+            total,
+            Placement(previous, unsigned(window), ZERO, ZERO, depot, reloads_first),
+        )
 
 
 @step

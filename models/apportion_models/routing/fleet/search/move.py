@@ -48,7 +48,8 @@ def _centre(plan: Plan) -> Index:
     if is_mending and not plan.broken:
         return unsigned(plan.absent[draw(plan, plan.absent_count)])
     for _ in range(_DRAWS_FOR_CENTRE if is_mending else 1):
-        centre = plan.by_rank[draw(plan, len(plan.by_rank))]
+        centres = plan.focus if len(plan.focus) else plan.by_rank
+        centre = centres[draw(plan, len(centres))]
         if plan.uses.pairs and draw(plan, 2):
             centre = plan.stops[centre].partner or centre
         vehicle = plan.links[centre].vehicle
@@ -112,7 +113,7 @@ def _recreate(plan: Plan, allowed: float, greed: float, seed: Index, params: Mov
             plan, order, slack if details.rank else min(slack, greed * details.penalty), params
         ):
             place(plan, order)
-        elif details.rank and not plan.is_strict:
+        elif details.is_pinned or (details.rank and not plan.is_strict):
             return False
     return plan.cost + plan.penalty + plan.weight <= allowed
 

@@ -14,6 +14,7 @@ from apportion_models.routing.fleet.plan.state import (
     Placement,
     Plan,
     end_of,
+    is_locked,
     length_between,
     length_to,
     start_of,
@@ -27,7 +28,12 @@ from apportion_models.routing.fleet.plan.timing import (
     travel_time,
     window_segment,
 )
-from apportion_models.routing.fleet.search.insertion import detour_cost, is_too_early, is_too_late
+from apportion_models.routing.fleet.search.insertion import (
+    detour_cost,
+    is_too_early,
+    is_too_late,
+    offer,
+)
 
 
 class _Pickup(NamedTuple):
@@ -79,7 +85,10 @@ def try_pair(plan: Plan, pickup: Index, vehicle: Index, cost: float) -> None:
     )
     while previous != end and not (plan.uses.time and is_too_late(plan, pickup, previous, cost)):
         link = links[previous]
-        if not (plan.uses.time and is_too_early(plan, pickup, link.after, cost)):
+        if not (
+            is_locked(plan, link.after)
+            or (plan.uses.time and is_too_early(plan, pickup, link.after, cost))
+        ):
             inward = length_to(plan, link.place, details.place)
             onward = length_between(plan, details.place, links[link.after].place)
             detour = inward + onward - link.leg
@@ -128,11 +137,12 @@ def _try_drops(plan: Plan, own: _Pickup, cost: float, for_drop: float, is_tight:
                     extend(plan, kind, 0, drop, to_drop, window_segment(plan, drop, second))
                     route = close(plan, kind, drop, onward, following)
                     timed += time_cost(plan, kind, route) - state.time_cost
-                if timed < plan.least:
-                    plan.least = timed
-                    plan.placement = Placement(
-                        first, window, previous, unsigned(second), NOWHERE, False
-                    )
+                offer(
+                    plan,
+                    pickup,
+                    timed,
+                    Placement(first, window, previous, unsigned(second), NOWHERE, False),
+                )
         if following == end_of(plan, vehicle):
             return
         if plan.uses.time:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 class MoveParams(NamedTuple):
     strings: int = 3
     """A ruin takes up to this many strings,"""
-    longest: int = 7
+    longest: int = 6
     """each of up to this many stops."""
     beside: int = 4
     """A stop is tried on both sides of this many neighbours."""
     beside_full: int = 3
     """And of this many whose vehicles it would overload."""
-    far_routes: int = 16
+    far_routes: int = 12
     """The routes that are tried for an order that fits nowhere nearby."""
-    far_legs: float = 6.0
+    far_legs: float = 5.0
     """That is, for less than this many usual legs."""
     pair_routes: int = 2
     """The neighbours' routes that a pair is tried on, beside the ruined ones."""
@@ -24,7 +24,7 @@ class MoveParams(NamedTuple):
     """The most draws of a nearby order that is left out, to try beside those that were removed."""
     greed: float = 0.7
     """A move overvalues optional orders by up to this, to reach a group of them."""
-    reconnect: float = 0.1
+    reconnect: float = 0.15
     """The share of the moves that begin by joining two neighbours,"""
     new_route: float = 0.008
     """that start a route,"""
@@ -43,7 +43,8 @@ class MoveParams(NamedTuple):
 
 
 UNTIMED = MoveParams()
-TIMED = MoveParams(strings=4, longest=8, beside=6, far_routes=3)
-PAIRED = MoveParams(strings=3, longest=5, beside=8, far_routes=4)
+TIMED = MoveParams(strings=4, longest=7, beside=6, far_routes=3)
+RELOADED = TIMED._replace(longest=5, reconnect=0.05)
+PAIRED = TIMED._replace(longest=3, pair_routes=1, reconnect=0.3)
 THOROUGH = MoveParams(beside=24, pair_routes=8, far_legs=1.0, far_routes=64, blinks=2**20)
 """For an order that is inserted only once."""

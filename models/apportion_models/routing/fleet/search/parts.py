@@ -9,7 +9,7 @@ import numpy as np
 from apportion_models.arrays import Indices
 from apportion_models.jit import kernel, whole
 from apportion_models.routing.fleet.itinerary import START, STOP, unpacked
-from apportion_models.routing.fleet.model import FleetModel
+from apportion_models.routing.fleet.model import restricted
 from apportion_models.routing.fleet.model_list import ModelList
 
 _BANDS = 1024  # In which the routes' places across the map are counted.
@@ -54,16 +54,10 @@ def part_of(
             routes += 1
             used[number, int(is_ours[routes])] += 1
         own[size], size = entry, size + is_ours[routes]
+    counts = np.empty(len(kinds), np.int64)
     for number, kind in enumerate(kinds):
         unused = (
             whole(kind.end_vehicle) - whole(kind.first_vehicle) - used[number, 0] - used[number, 1]
         )
-        kind.first_vehicle = kinds[number - 1].end_vehicle if number else 0
-        kind.end_vehicle = kind.first_vehicle + used[number, 1] + (unused + part) // parts
-    orders, count = np.empty_like(model.by_rank), 0
-    for order in model.by_rank:
-        orders[count], count = order, count + (not stops[order].is_hopeless)
-    smaller = FleetModel(
-        *model[:3], stops, *model[4:7], kinds, *model[8:12], orders[:count], *model[13:]
-    )
-    return ModelList(smaller), own[:size]
+        counts[number] = used[number, 1] + (unused + (part + number) % parts) // parts
+    return ModelList(restricted(model, stops, kinds, counts)), own[:size]

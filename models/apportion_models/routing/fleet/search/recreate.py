@@ -138,10 +138,24 @@ def _is_only_a_detour(plan: Plan, stop: Index) -> bool:
     return bool(plan.least <= own + plan.scale.leg)
 
 
+@step
+def _try_seat(plan: Plan, order: Index) -> None:
+    """Its planned vehicle, which may be nowhere near its neighbours."""
+    seat = plan.stops[order].seat
+    if seat and plan.seated[seat] != NOWHERE and (plan.change_cost or plan.stops[order].is_pinned):
+        vehicle = plan.seated[seat]
+        if plan.stops[order].is_pinned or plan.vehicles[vehicle].stamp != plan.stamp:
+            _try_whole(plan, order, vehicle)
+
+
 @shared_step
 def find_placement(plan: Plan, order: Index, bound: float, params: MoveParams) -> bool:
     """Whether one was found that costs less than `bound`."""
     plan.least, is_pair = bound, plan.uses.pairs and plan.stops[order].partner > 0
+    if not len(plan.vehicles):
+        return False
+    if plan.uses.seats:
+        _try_seat(plan, order)
     if is_pair:
         for index in range(plan.touched_count):
             _try_whole(plan, order, plan.touched[index])

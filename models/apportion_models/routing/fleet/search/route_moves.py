@@ -100,7 +100,7 @@ def change_vehicle(plan: Plan, stop: Index) -> bool:
     theirs = spare_vehicle(plan, kind) if draw(plan, 4) else links[near].vehicle
     if theirs == NOWHERE:
         theirs = plan.in_use[draw(plan, plan.in_use_count)]
-    if plan.vehicles[theirs].kind == plan.vehicles[ours].kind:
+    if plan.kinds[plan.vehicles[theirs].kind].family == plan.kinds[plan.vehicles[ours].kind].family:
         return False
     middle = _list(plan, 0, links[start_of(plan, ours)].after, end_of(plan, ours), True)
     size = _list(plan, middle, links[start_of(plan, theirs)].after, end_of(plan, theirs), True)

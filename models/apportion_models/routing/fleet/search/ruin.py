@@ -10,6 +10,7 @@ from apportion_models.routing.fleet.plan.state import (
     Plan,
     draw,
     end_of,
+    is_locked,
     is_routed,
     start_of,
 )
@@ -53,10 +54,15 @@ def take_out(plan: Plan, node: Index) -> None:
 
 @step
 def empty_route(plan: Plan, vehicle: Index) -> None:
+    """Of all that is not locked."""
     start = start_of(plan, vehicle)
     open_gap(plan, vehicle, start)
-    while plan.links[start].after != start + 1:
-        take_out(plan, plan.links[start].after)
+    while plan.links[start].after != end_of(plan, vehicle):
+        following = plan.links[start].after
+        if is_locked(plan, following):
+            start = following
+        else:
+            take_out(plan, following)
 
 
 @step
@@ -72,8 +78,8 @@ def _remove_string(plan: Plan, node: Index, longest: int) -> None:
         for _ in range(spared if index == spared_at else 0):
             node = _onward(plan, node, vehicle)
         following = _onward(plan, node, vehicle)
-        if following == start:
-            node = start
+        if following == start or is_locked(plan, following):
+            node = following
         else:
             take_out(plan, following)
             while links[node].vehicle == NOWHERE:  # It was that stop's partner.

@@ -53,6 +53,8 @@ def _model_of(data: ProblemData) -> FleetModel:
         np.empty((0, 3)),
         constraints.seed_order[:0],
         constraints.seed_order,
+        constraints.seed_order[:0],
+        0.0,
         Uses(
             has_time,
             False,
@@ -64,6 +66,8 @@ def _model_of(data: ProblemData) -> FleetModel:
             False,
             has_detours,
             metric.end == 0,
+            False,
+            False,
             False,
             False,
         ),

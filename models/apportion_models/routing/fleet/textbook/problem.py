@@ -14,10 +14,14 @@ from apportion_models.jit import Array
 from apportion_models.problem import Estimates, Exact, WarmUp
 from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.data import without_graph
-from apportion_models.routing.data_list import DataList, list_of
+from apportion_models.routing.data_list import list_of
 from apportion_models.routing.fleet.itinerary import STOP, unpacked
-from apportion_models.routing.fleet.model_list import ModelList
-from apportion_models.routing.fleet.problem import FleetProblem, FleetSolution, with_search
+from apportion_models.routing.fleet.problem import (
+    CompiledFleets,
+    FleetProblem,
+    FleetSolution,
+    with_search,
+)
 from apportion_models.routing.fleet.search.chain import run_chains
 from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.fleet.textbook.compile import fleet_constraints
@@ -28,6 +32,7 @@ from apportion_models.routing.fleet.textbook.verify import verify_fleet
 from apportion_models.routing.layout import Layout
 from apportion_models.routing.metric import Metric
 from apportion_models.routing.policy.chain import TiltedChain
+from apportion_models.routing.policy.problem import Compiled
 from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
 from apportion_models.routing.time_windows import lone_trips
@@ -82,8 +87,11 @@ class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
     ) -> list[Exact | None]:
         return self.view.solve_exactly(instances, method, stop_at, control)
 
-    def models_of(self, views: Sequence[VehicleRouting], held: DataList | None) -> ModelList:
-        return textbook_models(held or list_of(without_graph(*self.view.measure(v)) for v in views))
+    def compiled(self, views: Compiled[VehicleRouting]) -> CompiledFleets:
+        held = views.held or list_of(without_graph(*self.view.measure(v)) for v in views.instances)
+        return CompiledFleets(
+            views, textbook_models(held), {}, np.zeros(len(views.instances), bool)
+        )
 
     def verify(
         self, instances: Sequence[VehicleRouting], solutions: Sequence[FleetSolution]

@@ -47,8 +47,8 @@ class Dataset:
 
 
 def _score(instance: Routing, routes: Routes) -> float:
-    problem = PROBLEMS[instance.problem]
-    problem = problem.view if isinstance(problem, FleetProblem) else problem
+    served = PROBLEMS[instance.problem]
+    problem = served.view if isinstance(served, FleetProblem) else served
     assert isinstance(problem, RoutingProblem)
     try:
         return problem.score(instance, trace(instance, routes, problem.is_fleet)).objective

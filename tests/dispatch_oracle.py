@@ -1,8 +1,10 @@
 """Random days, and a plain simulation of them that shares nothing with the product. All numbers are
 small and whole, so a route can be tried at every departure."""
 
+import copy
 import itertools
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -306,3 +308,14 @@ def assert_plans(day, result):
     assert result.status == (Status.PARTIAL if scored[1] else Status.SOLVED)
     assert math.isclose(result.objective, scored[2], abs_tol=1e-9)
     return scored
+
+
+def assert_optimal(day, result):
+    """The search does not reload merely because the way through that place is shorter."""
+    score, best = assert_plans(day, result), brute_force(day)
+    if isinstance(day.places, Matrix) and any(each.reload_places for each in day.vehicles):
+        bare = copy.copy(day)
+        bare.vehicles = tuple(replace(each, reload_places=()) for each in day.vehicles)
+        assert best <= score <= brute_force(bare)
+    else:
+        assert score == best

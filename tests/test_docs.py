@@ -15,6 +15,22 @@ def test_the_api_pages_example_runs(capsys):
     assert capsys.readouterr().out.count("SOLVED") == 3
 
 
+def test_the_dispatch_pages_example_runs(capsys):
+    page = (ROOT / "docs" / "dispatch.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
+
+
+def test_the_day_of_replanning_runs(server):
+    script = ROOT / "clients" / "python" / "examples" / "replan.py"
+    lines = subprocess.check_output(
+        [sys.executable, script, server.address], text=True
+    ).splitlines()
+    assert ["SOLVED" in line for line in lines] == [True] * 5
+    on_time, delayed = (int(re.search(r"(\d+) minutes late", line)[1]) for line in lines[2:4])
+    assert on_time < delayed
+
+
 def test_the_readmes_examples_and_the_demo_run(solver, tmp_path):
     commands = re.findall(r"^apportion .*", (ROOT / "README.md").read_text(), re.MULTILINE)
     commands += re.findall(r"\(BIN\)/(apportion .*)", (ROOT / "Makefile").read_text())

@@ -5,7 +5,7 @@ import math
 import resource
 import time
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from apportion.places import Floats
 from apportion_models.routing.fleet.textbook.exact import optimal_fleet
 from apportion_models.routing.fleet.textbook.problem import TextbookView
 from apportion_server import Solver
-from apportion_training.routing.days import DayTraits, random_day
+from apportion_training.routing.days import PLAIN, random_day
 from benchmarks.common import data_argument, header, library, routes_of, row, seed_option
 from benchmarks.peers.client import running_peers
 from benchmarks.peers.days import Score, as_dispatch, run_peer, score_of
@@ -29,8 +29,7 @@ _VROOM_LEVELS = (
     0,
     3,
 )  # It shares its time among more searches at a higher level. The better one counts.
-_NONE = DayTraits(**{each.name: 0.0 for each in fields(DayTraits)})
-_RICH = replace(_NONE, windows=1, several_windows=1, breaks=1, skills=1, two_loads=1)
+_RICH = replace(PLAIN, windows=1, several_windows=1, breaks=1, skills=1, two_loads=1)
 
 
 def _ours(solver: Solver, instance: Any, seconds: float, seed: int) -> Score:

@@ -1,18 +1,9 @@
 // node solve.mjs [HOST:PORT]
 // Solves a small batch, and then streams the improving answers to a larger instance.
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import grpc from "@grpc/grpc-js";
-import protoLoader from "@grpc/proto-loader";
+import { connect } from "./connect.mjs";
 
-const proto = fileURLToPath(new URL("../../protos/apportion/v1/solver.proto", import.meta.url));
-const definition = protoLoader.loadSync(proto, { keepCase: true, enums: String, defaults: true });
-const { Solver } = grpc.loadPackageDefinition(definition).apportion.v1;
-
-// For TLS, use grpc.credentials.createSsl(), and send the token as `authorization` metadata.
-const solver = new Solver(process.argv[2] ?? "127.0.0.1:50051", grpc.credentials.createInsecure(), {
-  "grpc.max_receive_message_length": -1,
-});
+const solver = connect(process.argv[2]);
 
 const places = { points: { x: [0, 3, 3, 0], y: [0, 0, 4, 4] } };
 const instances = [

@@ -11,6 +11,10 @@ class BrokenConstraintError(Exception):
     """An answer breaks a constraint of its instance."""
 
 
+class IncompleteError(BrokenConstraintError):
+    """One that more visits could mend."""
+
+
 def exceeds(total: Any, limit: Any, *terms: Any) -> Any:
     """Whether a sum of `terms` is over a limit: at all if they are whole, else by over 1e-9."""
     over = total > limit

@@ -228,7 +228,7 @@ SPLIT[0] = SPLIT[:, 0] = 1  # Two halves, joined only through the depot.
         (Tsp(LINE, end=N), Status.INVALID, "end is 64"),
         (Tsp(LINE, end=3, open=True), Status.INVALID, "open is true and end is 3"),
         (Tsp(LINE, stop_ids=["a"]), Status.INVALID, "stop_ids has 1"),
-        (Tsp(LINE, initial_routes=[[0, 1, 0]]), Status.INVALID, "initial_routes, stop 2 is not"),
+        (Tsp(LINE, initial_routes=[[0, 1, 1, 0]]), Status.INVALID, "initial_routes, stop 1 is vis"),
         (Tsp(LINE, initial_routes=[[0, 2**70, 0]]), Status.INVALID, "initial_routes, a route has"),
         (
             Orienteering(LINE, ONES, 9, required_stops=[-1]),

@@ -78,7 +78,7 @@ def print_table(request: Request, response: Response) -> None:
     notes = [
         f"{label(i, result)}: {printable(line)}"
         for i, (_, result) in answers
-        for line in (*result.message.split("\n"), *_left_out(result))
+        for line in (*result.message.split("\n"), *_left_out(result), *_changes(result))
         if line
     ]
     if len(answers) > _MOST_ROWS:
@@ -95,6 +95,7 @@ def print_table(request: Request, response: Response) -> None:
             gain += f", and {audit.more_solved:+,} instances solved"
     numbers = ("stops or items", "used", "routes", "objective", "samples")
     print_rows(("instance", "problem", "status"), numbers, rows)
+    _print_scenarios(response)
     on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
     notes.append(f"{response.samples_used:,} samples{on_gpu} in {response.elapsed:.3f} s.")
     if response.stop_reason in _CUT_SHORT:
@@ -104,8 +105,46 @@ def print_table(request: Request, response: Response) -> None:
     click.echo("\n".join(notes))
 
 
+def _print_scenarios(response: Response) -> None:
+    rows = [
+        [
+            label(index, result),
+            label(number, own),
+            _status(own),
+            own.message.split("\n")[0],
+            "" if own.objective_change is None else f"{own.objective_change:+,.10g}",
+        ]
+        for index, result in enumerate(response.results)
+        for number, own in enumerate(result.scenarios)
+    ]
+    if rows:
+        print_rows(("instance", "scenario", "status", "note"), ["change"], rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        click.echo(f"These are the first {_MOST_ROWS} of {len(rows):,}; --json gives all.")
+
+
+def _status(result: Result) -> str:
+    return result.status.name.lower().replace("_", " ")
+
+
+def _changes(result: Result) -> list[str]:
+    """From an earlier plan, and from the windows."""
+    late = [v.order_id for route in result.routes for v in route.visits if v.lateness]
+    lists = {
+        "late": late,
+        "moved to another vehicle": result.changed_order_ids,
+        "in the plan, but no longer there": result.dropped_ids,
+    }
+    return [
+        f"{name}: {', '.join(map(repr, ids[:_MOST_LEFT_OUT]))}"
+        + f" and {len(ids) - _MOST_LEFT_OUT:,} more" * (len(ids) > _MOST_LEFT_OUT)
+        for name, ids in lists.items()
+        if ids
+    ]
+
+
 def _cells(instance: Instance, result: Result) -> list[str]:
-    status = result.status.name.lower().replace("_", " ")
+    status = _status(result)
     if isinstance(instance, Malformed):
         return ["", status]
     if isinstance(instance, Dispatch):

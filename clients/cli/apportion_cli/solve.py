@@ -97,7 +97,7 @@ def solve(
         click.echo(note, err=as_json)
     write_outputs(outputs, response)
     is_fine = (apportion.Status.SOLVED, apportion.Status.VALID)
-    if any(result.status not in is_fine for result in response.results):
+    if any(own.status not in is_fine for r in response.results for own in (r, *r.scenarios)):
         raise SystemExit(1)
 
 

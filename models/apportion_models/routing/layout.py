@@ -73,6 +73,11 @@ def to_routes(instance: Routing, ring: Array, is_fleet: bool) -> list[list[int]]
     return [stops[first:last] + ending for first, last in pairwise(cuts) if last - first > 1]
 
 
+def given_routes(instance: Routing) -> list[Sequence[int]]:
+    """An empty one stands for a vehicle that is not used."""
+    return [route for route in instance.initial_routes if len(route)]
+
+
 def to_ring(instance: Routing, routes: Sequence[Sequence[int]]) -> Array:
     """The reverse, for routes that have been verified."""
     layout = numbered(instance)

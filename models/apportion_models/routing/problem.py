@@ -19,6 +19,7 @@ from apportion_models.control import Control
 from apportion_models.jit import Array
 from apportion_models.problem import Estimates, Exact
 from apportion_models.routing.compile import with_options
+from apportion_models.routing.completion import completed
 from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.construction import construct_all
 from apportion_models.routing.data import ProblemData, without_graph
@@ -27,7 +28,7 @@ from apportion_models.routing.evaluation import evaluate
 from apportion_models.routing.exact import EXACT_STOPS, optimal_routes
 from apportion_models.routing.graph import build_graph, build_graphs, waiting_for_graph
 from apportion_models.routing.held_karp import ROUNDS
-from apportion_models.routing.layout import Layout, numbered, to_ring, to_routes
+from apportion_models.routing.layout import Layout, given_routes, numbered, to_ring, to_routes
 from apportion_models.routing.legs import Stops, joined, radii_of
 from apportion_models.routing.metric import Metric
 from apportion_models.routing.policy.problem import PolicyProblem
@@ -38,7 +39,7 @@ from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, soluti
 from apportion_models.routing.validate import all_in_range, validate_routing
 from apportion_models.routing.verify import Answer, Routes, Trace, trace, trace_all
 from apportion_models.validation import invalid, rejections
-from apportion_models.verification import BrokenConstraintError
+from apportion_models.verification import BrokenConstraintError, IncompleteError
 
 _OBJECTIVE = attrgetter("objective")
 
@@ -109,10 +110,11 @@ class RoutingProblem[I: Routing](PolicyProblem[I]):
             raise invalid(f"in initial_routes, {error}") from None
 
     def initial_answers(self, instance: I) -> list[Answer]:
-        """The caller's own solution, if there is one."""
-        if not instance.initial_routes:
-            return []
-        return [self.score(instance, trace(instance, instance.initial_routes, self.is_fleet))]
+        """The caller's own solution, if there is a whole one."""
+        if routes := given_routes(instance):
+            with suppress(IncompleteError):
+                return [self.score(instance, trace(instance, routes, self.is_fleet))]
+        return []
 
     def measure(self, instance: I) -> tuple[Metric, Constraints]:
         """The part of its data that needs no graph. Required stops have no tour yet."""
@@ -156,8 +158,9 @@ class RoutingProblem[I: Routing](PolicyProblem[I]):
     def initial_solution(self, instance: I, data: ProblemData) -> RouteSolution:
         """The caller's own, which it has."""
         metric, _, constraints, _ = data
-        ring = to_ring(instance, instance.initial_routes)
-        return solution_of(constraints.infeasible_cost, *evaluate(metric, constraints, ring))
+        finish = evaluate if self.initial_answers(instance) else completed
+        found = finish(metric, constraints, to_ring(instance, given_routes(instance)))
+        return solution_of(constraints.infeasible_cost, *found)
 
     def first_solutions(
         self, instances: Sequence[I], held: DataList, tier: Tier
@@ -178,7 +181,7 @@ class RoutingProblem[I: Routing](PolicyProblem[I]):
         self, instances: Sequence[I], held: DataList, solutions: list[RouteSolution]
     ) -> list[RouteSolution]:
         for row, instance in enumerate(instances):
-            if instance.initial_routes:
+            if given_routes(instance):
                 solutions[row] = self.initial_solution(instance, row_of(held, row))
         return solutions
 

@@ -16,7 +16,7 @@ from apportion.messages import Route
 from apportion.places import Floats, Places
 from apportion_models.routing.legs import Stops, leg_lengths
 from apportion_models.routing.terms import stop_name
-from apportion_models.verification import BrokenConstraintError, exceeds, number
+from apportion_models.verification import BrokenConstraintError, IncompleteError, exceeds, number
 
 type Routes = Sequence[Sequence[int]]
 _NONE = np.empty(0, np.int64)
@@ -74,7 +74,7 @@ def trace_all(
             _require_roads(instance, traces[-1])
         for stop in instance.required_stops:
             if not visits[first + stop]:
-                raise BrokenConstraintError(f"required {stop_name(instance, stop)} is not visited")
+                raise IncompleteError(f"required {stop_name(instance, stop)} is not visited")
     return traces
 
 
@@ -110,7 +110,7 @@ def total_length(legs: Floats) -> float:
 
 def require_visited(instance: Routing, unvisited: Stops) -> None:
     if len(unvisited):
-        raise BrokenConstraintError(f"{stop_name(instance, unvisited[0])} is not visited")
+        raise IncompleteError(f"{stop_name(instance, unvisited[0])} is not visited")
 
 
 def require_short(length: float, limit: float | None, legs: Floats) -> None:

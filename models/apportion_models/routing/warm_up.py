@@ -16,7 +16,7 @@ from apportion_models.routing.evaluation import evaluate, route_length
 from apportion_models.routing.exact import EXACT_STOPS, optimal_route, optimal_routes
 from apportion_models.routing.graph import build_graphs
 from apportion_models.routing.hilbert_curve import CURVED_STOPS, curve_keys
-from apportion_models.routing.metric import lengths_to, radius_of, shortest_paths
+from apportion_models.routing.metric import distances, lengths_to, radius_of, shortest_paths
 from apportion_models.routing.policy.chain import Chain, PolicyChain, TiltedChain
 from apportion_models.routing.policy.features import describe_rows
 from apportion_models.routing.search.candidate_edges import candidate_edges
@@ -72,6 +72,9 @@ def routing_warm_ups(
     def has_required(instances: Sequence[Routing], request: Request) -> bool:
         return any(each.required_stops for each in instances)
 
+    def has_initial(instances: Sequence[Routing], request: Request) -> bool:
+        return any(each.initial_routes for each in instances)
+
     def has_detours(instances: Sequence[Routing], request: Request) -> bool:
         return any(getattr(each.places, "rounding", True) for each in instances)
 
@@ -86,6 +89,7 @@ def routing_warm_ups(
         WarmUp(is_hurried, [construct_all, *_LIST_KERNELS]),
         WarmUp(is_small, exact, [on_points(4)]),
         WarmUp(has_required, (*touring, route_length)),
+        WarmUp(has_initial, [construct, distances]),
         WarmUp(has_detours, [shortest_paths]),
         WarmUp(is_large, [curve_keys]),
     ]

@@ -51,6 +51,22 @@ def test_a_server_gives_the_same_answers(server, tmp_path):
     assert json.loads(here.stdout)["samples_used"] == 700
 
 
+def test_the_table_has_scenarios_lateness_and_stale_ids(tmp_path):
+    stop = {"place": 1, "windows": [{"end": 4}], "late_cost": 2}
+    dispatch = {
+        "places": {"points": {"x": [0, 3], "y": [0, 4]}},
+        "vehicles": [{"id": "van", "start": 0}],
+        "orders": [{"id": "a", "delivery": stop}],
+        "plan": [{"vehicle_id": "van", "order_ids": ["gone"]}],
+        "scenarios": [{"id": "[/b]", "remove_orders": ["a"]}, {"remove_orders": ["b"]}],
+    }
+    done = run("solve", request_file(tmp_path, {"id": "day", "dispatch": dispatch}))
+    lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert {"day [/b] solved -7", "day: late: 'a'"} < {*lines}
+    assert "day: in the plan, but no longer there: 'gone'" in lines
+    assert (done.exit_code, any(line.startswith("day #1 invalid") for line in lines)) == (1, True)
+
+
 def test_the_table_keeps_a_callers_text_as_text(tmp_path):
     done = run("solve", request_file(tmp_path, TRIANGLE | {"id": "[/b]"}, {"id": "\x1b[2J"}))
     assert done.exit_code == 1

@@ -29,7 +29,6 @@ REFUSED = {
 }
 NOT_SOLVED = {
     "epoch-tolerance.json": ("STATUS_INFEASIBLE", "before its window ends at 1700000599"),
-    "warm-start-unused-vehicle.json": ("STATUS_INVALID", "in initial_routes, a route does not"),
 }
 
 

@@ -13,6 +13,7 @@ from apportion import (
     Reason,
     Skipped,
     Status,
+    Tsp,
     VehicleRouting,
 )
 from tests.oracles import CERTAIN, assert_solves, instances
@@ -59,6 +60,29 @@ def test_the_answer_is_never_worse_than_the_initial_routes(solver, instance, met
         assert_solves(instance, result)
         sign = -1 if isinstance(instance, Orienteering) else 1
         assert sign * result.objective <= sign * good.objective
+
+
+@given(instance=instances(13, 60), method=st.sampled_from(Method), gap=st.integers(1, 9))
+def test_initial_routes_that_lack_stops_are_completed(solver, instance, method, gap):
+    (good,) = solver.solve([instance], sample_budget=300).results
+    assume(good.status == Status.SOLVED and not hasattr(instance.places, "values"))
+    assume(not getattr(instance.places, "rounding", None))  # So that no shortcut is longer.
+    kept = [
+        route.stops[:1] + route.stops[1:-1][gap:] + route.stops[1:][-1:] for route in good.routes
+    ]
+    instance.initial_routes = (*kept, ())
+    assert_solves(instance, solver.solve([instance], method=method, sample_budget=300).results[0])
+
+
+@pytest.mark.parametrize("fleet", [False, True])
+def test_one_missing_stop_keeps_what_is_good_of_the_initial_routes(solver, fleet):
+    points = np.random.default_rng(0).random((300, 2))
+    instance = VehicleRouting(points, np.arange(300) > 0, 30) if fleet else Tsp(points)
+    (good,) = solver.solve([instance], sample_budget=500).results
+    instance.initial_routes = [[stop for stop in route.stops if stop != 7] for route in good.routes]
+    (again,) = solver.solve([instance], sample_budget=1, method=Method.POLICY).results
+    assert_solves(instance, again)
+    assert again.objective < 1.01 * good.objective
 
 
 def test_labels_are_echoed_and_skipped_stops_have_reasons(solver):

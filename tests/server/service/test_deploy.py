@@ -75,7 +75,7 @@ def test_the_manifests_set_only_variables_that_the_server_reads():
 
 
 @needs("npm")
-def test_the_node_example(server):
+def test_the_node_examples(server):
     folder = ROOT / "clients" / "node"
     subprocess.run(
         ["npm", "ci", "--ignore-scripts", "--no-audit", "--silent"], cwd=folder, check=True
@@ -86,3 +86,8 @@ def test_the_node_example(server):
     assert lines[0].startswith("round STATUS_SOLVED 14 ")
     assert lines[1].startswith("vans STATUS_SOLVED 18 ")
     assert lines[-1].endswith("STOP_REASON_TIME_LIMIT")
+    *priced, refused = subprocess.check_output(
+        ["node", "slots.mjs", server.address], cwd=folder, text=True
+    ).splitlines()
+    assert [bool(re.fullmatch(r"\S+ adds \d+\.\d km", line)) for line in priced] == [True] * 5
+    assert refused == "18:00-20:00 is not on offer: REASON_WINDOW"

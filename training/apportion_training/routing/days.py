@@ -38,6 +38,7 @@ class DayTraits:
 
 
 USUAL = DayTraits()
+PLAIN = DayTraits(**{each.name: 0.0 for each in fields(DayTraits)})
 
 
 def random_day(rng: Generator, n: int, traits: DayTraits = USUAL) -> Dispatch:

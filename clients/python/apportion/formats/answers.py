@@ -42,6 +42,7 @@ class Row(NamedTuple):
     start: float | None = None
     departure: float | None = None
     load: str | None = None
+    lateness: float | None = None
 
 
 def to_csv(answers: Answers) -> str:
@@ -100,6 +101,7 @@ def _timetables(instance: Dispatch, result: Result, quote: Callable[[str], str])
                 start=visit.start,
                 departure=visit.departure,
                 load=" ".join(f"{amount:.15g}" for amount in visit.load),
+                lateness=visit.lateness or None,
             )
     place_of = {order.id: order.stops[0].place for order in instance.orders}
     for order_id, reason, message in result.unassigned:

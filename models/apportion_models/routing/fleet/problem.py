@@ -25,7 +25,7 @@ from apportion_models.routing.fleet.search.chain import PARAMS, FleetChain, Flee
 from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.fleet.search.variations import Variations, VariationSearch
 from apportion_models.routing.policy.encoder import Encoder
-from apportion_models.routing.policy.problem import Compiled, PolicyProblem
+from apportion_models.routing.policy.problem import Compiled, PolicyProblem, Sampling
 from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
 
 
@@ -76,7 +76,7 @@ class CompiledFleets:
 
 class FleetProblem[I: Instance](Problem[I, CompiledFleets, FleetSolution]):
     architecture, policy_files = PolicyProblem.architecture, PolicyProblem.policy_files
-    view: PolicyProblem[Any]
+    view: Sampling[Any]
 
     def views_of(self, instances: Sequence[I]) -> Sequence[Any]:
         """The instances of `view`."""

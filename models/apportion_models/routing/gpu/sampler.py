@@ -21,7 +21,7 @@ from apportion_models.routing.policy.chain_batch import record
 from apportion_models.routing.policy.decoder import nearest_neighbour_policy
 from apportion_models.routing.policy.encoder import Encoder
 from apportion_models.routing.policy.features import describe
-from apportion_models.routing.policy.problem import Compiled, PolicyProblem
+from apportion_models.routing.policy.problem import Compiled, Sampling
 from apportion_models.routing.solution import RouteSolution
 
 _NO_POLICY = nearest_neighbour_policy(0)  # A chain here only keeps what the GPU draws.
@@ -38,7 +38,7 @@ class DrawPlan:
 
 
 class RolloutSampler:
-    def __init__(self, problem: PolicyProblem[Any], encoder: Encoder) -> None:
+    def __init__(self, problem: Sampling[Any], encoder: Encoder) -> None:
         self._problem, self._drawer = problem, Drawer(encoder)
 
     @property

@@ -2,7 +2,7 @@
 
 import math
 import time
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +16,7 @@ from apportion_models.budgets import Budgets, allowance_at
 from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
 from apportion_models.meter import SLICES
-from apportion_models.problem import GpuSampler, Outcomes, Problem, TimeLimit
+from apportion_models.problem import Estimates, GpuSampler, Outcomes, Problem, TimeLimit
 from apportion_models.routing.data import ProblemData
 from apportion_models.routing.data_list import DataList, list_of, row_of
 from apportion_models.routing.policy.chain import Chain, PolicyChain, TiltedChain
@@ -59,12 +59,15 @@ class Compiled[I]:
 SAMPLERS: Mapping[Method, type[Chain]] = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}
 
 
-class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
-    architecture = "message-passing"
-    policy_files = (ENCODER, DECODER)
+class Sampling[I](ABC):
+    """Compiles instances for the policy, and spends budgets on them."""
+
     search: ClassVar[type[Chain]]
     """For `Method.SEARCH`."""
     tiers: ClassVar[TierParams] = TierParams()
+
+    @abstractmethod
+    def estimate(self, instances: Sequence[I], method: Method) -> Estimates: ...
 
     @abstractmethod
     def problem_data(self, instance: I) -> ProblemData: ...
@@ -175,13 +178,20 @@ class PolicyProblem[I: Instance](Problem[I, Compiled[I], RouteSolution]):
                 outcomes.solutions[place] = solution
         return outcomes
 
-    def merge(self, solutions: Sequence[RouteSolution]) -> RouteSolution:
-        return super().merge(solutions)._replace(elites=[each.stops for each in solutions])
-
     def gpu_sampler(self, policy: Encoder) -> GpuSampler[Compiled[I], Any]:
         from apportion_models.routing.gpu.sampler import RolloutSampler
 
         return RolloutSampler(self, policy)
+
+
+class PolicyProblem[I: Instance](Sampling[I], Problem[I, Compiled[I], RouteSolution]):
+    """One whose solutions are the policy's own kind of route."""
+
+    architecture = "message-passing"
+    policy_files = (ENCODER, DECODER)
+
+    def merge(self, solutions: Sequence[RouteSolution]) -> RouteSolution:
+        return super().merge(solutions)._replace(elites=[each.stops for each in solutions])
 
 
 def _calls(

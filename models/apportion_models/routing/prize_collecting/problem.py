@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,8 @@ from apportion_models.jit import Array
 from apportion_models.problem import WarmUp
 from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.construction import construct
-from apportion_models.routing.data import ProblemData
 from apportion_models.routing.evaluation import evaluate_all, evaluate_parts
-from apportion_models.routing.layout import Layout, lay_out, to_ring
+from apportion_models.routing.layout import Layout, given_routes, lay_out
 from apportion_models.routing.metric import Metric
 from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.prize_collecting.compile import plan_constraints, quota_constraints
@@ -26,9 +26,9 @@ from apportion_models.routing.prize_collecting.validate import (
 )
 from apportion_models.routing.prize_collecting.verify import verify_plan, verify_prize_collecting
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
-from apportion_models.routing.solution import RouteSolution, solution_of
 from apportion_models.routing.verify import Answer, Trace, trace
 from apportion_models.routing.warm_up import routing_warm_ups
+from apportion_models.verification import IncompleteError
 
 _EXACT_PLAN_STOPS = 5  # Up to here, every plan is tried.
 _TIERS = TierParams(
@@ -82,17 +82,10 @@ class StochasticPrizeCollectingProblem(RoutingProblem[StochasticPrizeCollecting]
     def initial_answers(self, instance: StochasticPrizeCollecting) -> list[Answer]:
         """None, since the caller's plan needs no reserve. It only has to be one that can be
         driven."""
-        if instance.initial_routes:
-            trace(instance, instance.initial_routes)
+        if routes := given_routes(instance):
+            with suppress(IncompleteError):
+                trace(instance, routes)
         return []
-
-    def initial_solution(
-        self, instance: StochasticPrizeCollecting, data: ProblemData
-    ) -> RouteSolution:
-        """The caller's plan, with its reserve."""
-        metric, _, constraints, _ = data
-        ring, n = to_ring(instance, instance.initial_routes), len(constraints.rewards)
-        return solution_of(constraints.infeasible_cost, *construct(metric, constraints, ring, n))
 
     def is_exact(self, instance: StochasticPrizeCollecting, stop_at: float) -> bool:
         return len(lay_out(instance).stops) <= _EXACT_PLAN_STOPS

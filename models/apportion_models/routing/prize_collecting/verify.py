@@ -17,6 +17,7 @@ from apportion_models.routing.verify import (
 from apportion_models.verification import (
     RELATIVE_TOLERANCE,
     BrokenConstraintError,
+    IncompleteError,
     falls_short,
     number,
 )
@@ -29,7 +30,7 @@ def verify_prize_collecting(instance: PrizeCollecting, traced: Trace) -> Answer:
     prizes, quota = prizes_on(traced, instance.prizes), instance.min_prize
     if falls_short(prize := float(prizes.sum()), quota, prizes):
         cause = f"the prize is {number(prize)}, short of min_prize {number(quota)}"
-        raise BrokenConstraintError(cause)
+        raise IncompleteError(cause)
     return Answer(route.length + float(instance.penalties[unvisited].sum()), (route,), unvisited)
 
 

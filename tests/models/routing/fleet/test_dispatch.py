@@ -27,7 +27,7 @@ from apportion import (
 from apportion_server import Solver
 from apportion_training.routing import days
 from tests import dispatch_oracle as oracle
-from tests.dispatch_oracle import assert_plans, brute_force, random_day
+from tests.dispatch_oracle import assert_optimal, assert_plans, random_day
 
 RNGS = st.integers(0, 2**32).map(np.random.default_rng)
 LINE = [(0, 0), (10, 0), (20, 0), (30, 0)]
@@ -65,9 +65,9 @@ def test_the_example_of_the_contract(solver, server):
     (route,) = result.routes
     assert (route.vehicle_id, route.copy, route.length, route.duration) == ("van", 0, 1850, 550)
     assert route.visits == (
-        (VisitKind.START, "", 0, None, None, 32280, (12, 0.1)),
-        (VisitKind.DELIVERY, "A17", 1, 32400, 32400, 32700, (0, 0)),
-        (VisitKind.END, "", 0, 32830, None, None, ()),
+        (VisitKind.START, "", 0, None, None, 32280, (12, 0.1), 0),
+        (VisitKind.DELIVERY, "A17", 1, 32400, 32400, 32700, (0, 0), 0),
+        (VisitKind.END, "", 0, 32830, None, None, (), 0),
     )
     assert [each[:2] for each in result.unassigned] == [("C9", Reason.WINDOW)]
 
@@ -77,7 +77,7 @@ def test_the_example_of_the_contract(solver, server):
 def test_tiny_days_match_brute_force(solver, rng):
     day = random_day(rng, int(rng.integers(1, 4)))
     assume(sum(len(order.stops) for order in day.orders) <= 4)
-    assert assert_plans(day, solver.solve([day]).results[0]) == brute_force(day)
+    assert_optimal(day, solver.solve([day]).results[0])
 
 
 @settings(max_examples=120)

@@ -23,7 +23,7 @@ from apportion import (
     plan_of,
 )
 from apportion_training.routing import days
-from tests.dispatch_oracle import assert_plans, brute_force, random_day
+from tests.dispatch_oracle import assert_optimal, assert_plans, random_day
 
 RNGS = st.integers(0, 2**32).map(np.random.default_rng)
 LINE = [(0, 0), (10, 0), (20, 0), (30, 0)]
@@ -224,8 +224,7 @@ def test_tiny_scenarios_match_brute_force(solver, rng):
     day = changed(whole, orders=whole.orders[: rng.integers(1, 3)])
     day.scenarios = random_scenarios(rng, day, whole.orders[len(day.orders) :])[:2]
     for scenario, own in zip(day.scenarios, solved(solver, day).scenarios, strict=True):
-        instance = as_instance(day, scenario)
-        assert assert_plans(instance, own) == brute_force(instance)
+        assert_optimal(as_instance(day, scenario), own)
 
 
 def test_scenarios_get_their_own_statuses_and_like_ones_the_same_figure(solver, server):

@@ -52,7 +52,7 @@ def test_the_searchs_cost_is_the_simulations_and_never_rises(bundles, seed):
     data, solution = compiled(bundles, day), None
     for key in range(3):
         before, (solution, _) = solution, improved(day, data, solution, Method.SEARCH, key, 15)
-        assert before is None or solution.cost <= before.cost
+        assert before is None or solution.cost <= before.cost * (1 + 1e-14)  # It is summed again.
     result = verified(day, solution)
     *_, objective = assert_plans(day, result)
     has_choices = any(len(stop.windows) > 1 for order in day.orders for stop in order.stops)

@@ -42,7 +42,7 @@ from apportion_models.routing.graph import build_graph, build_graphs
 from apportion_models.routing.held_karp import ROUNDS
 from apportion_models.routing.metric import Metric, distances, shortest_paths
 from apportion_models.routing.policy.chain import TiltedChain
-from apportion_models.routing.policy.problem import Compiled, PolicyProblem
+from apportion_models.routing.policy.problem import Compiled, Sampling
 from apportion_models.routing.policy.tiers import Tier, TierParams
 from apportion_models.routing.problem import TimeEstimates
 from apportion_models.routing.solution import RouteSolution
@@ -89,23 +89,15 @@ def _estimates(sizes: Floats, entries: Any, seconds_per_stop: float) -> Estimate
     )
 
 
-class DispatchView(PolicyProblem[Any]):
+class DispatchView(Sampling[Day]):
     """Only draws rollouts, on `Day`s."""
 
-    name, maximises, search = Dispatch.problem, False, TiltedChain
+    search = TiltedChain
     tiers = TierParams(for_encoder=4.0, for_graph=0.0, for_large_graph=0.0, ascent_rounds=0)
 
-    def sizes(self, instances: Sequence[Day]) -> Floats:
-        return np.array([len(day.view[1].loads) for day in instances], float)
-
     def estimate(self, instances: Sequence[Day], method: Method) -> Estimates:
-        return _estimates(self.sizes(instances), 0, TiltedChain.seconds_per_stop)
-
-    def validate(self, instances: Sequence[Day]) -> list[Result | None]:
-        raise NotImplementedError
-
-    def verify(self, instances: Sequence[Day], solutions: Sequence[RouteSolution]) -> list[Result]:
-        raise NotImplementedError
+        sizes = np.array([len(day.view[1].loads) for day in instances], float)
+        return _estimates(sizes, 0, TiltedChain.seconds_per_stop)
 
     def problem_data(self, instance: Day) -> ProblemData:
         return build_graph(*instance.view, ROUNDS)

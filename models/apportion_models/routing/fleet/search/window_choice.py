@@ -2,6 +2,7 @@
 window yet is open from its first to its last, which bounds the cost from below."""
 
 from apportion_models.declared import step
+from apportion_models.jit import unsigned
 from apportion_models.routing.fleet.plan.edits import update, update_route
 from apportion_models.routing.fleet.plan.state import NOWHERE, Index, Plan, end_of, start_of
 from apportion_models.routing.fleet.plan.totals import unbounded
@@ -16,9 +17,9 @@ def _next_choice(plan: Plan, node: Index, is_forward: bool) -> Index:
     while True:
         node = plan.links[node].after if is_forward else plan.links[node].before
         if plan.n <= node < plan.first_reload:
-            return node
+            return unsigned(node)
         if node < plan.n and plan.stops[node].first_window + 1 < plan.stops[node].end_window:
-            return node
+            return unsigned(node)
 
 
 @step

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from apportion_models.routing.fleet.problem import (
     CompiledFleets,
     FleetProblem,
     FleetSolution,
+    plans_of,
     with_search,
 )
 from apportion_models.routing.fleet.search.chain import run_chains
@@ -29,12 +31,13 @@ from apportion_models.routing.fleet.textbook.exact import optimal_fleet
 from apportion_models.routing.fleet.textbook.model import textbook_models
 from apportion_models.routing.fleet.textbook.validate import validate_fleet
 from apportion_models.routing.fleet.textbook.verify import verify_fleet
-from apportion_models.routing.layout import Layout
+from apportion_models.routing.layout import Layout, given_routes, to_ring
 from apportion_models.routing.metric import Metric
 from apportion_models.routing.policy.chain import TiltedChain
 from apportion_models.routing.policy.problem import Compiled
 from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
+from apportion_models.routing.solution import RouteSolution
 from apportion_models.routing.time_windows import lone_trips
 from apportion_models.routing.verify import Answer, Trace
 from apportion_models.routing.warm_up import routing_warm_ups
@@ -69,6 +72,12 @@ class TextbookView(RoutingProblem[VehicleRouting]):
         return [optimal_fleet(*self.measure(instance)) for instance in instances]
 
 
+def _ring_of(plan: RouteSolution) -> Array:
+    steps: Any = plan.stops
+    what, numbers, _ = unpacked(steps)
+    return np.asarray(numbers * (what == STOP), np.uint32)
+
+
 class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
     name, maximises = VehicleRouting.problem, False
     view: TextbookView = TextbookView()
@@ -89,15 +98,19 @@ class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
 
     def compiled(self, views: Compiled[VehicleRouting]) -> CompiledFleets:
         held = views.held or list_of(without_graph(*self.view.measure(v)) for v in views.instances)
-        return CompiledFleets(
-            views, textbook_models(held), {}, np.zeros(len(views.instances), bool)
-        )
+        models, initial = textbook_models(held), [*views.initial]
+        for row, instance in enumerate(views.instances):
+            if (routes := given_routes(instance)) and not self.view.initial_answers(instance):
+                (plan,) = plans_of(models, [row], [to_ring(instance, routes)])
+                if plan.feasible:
+                    initial[row] = RouteSolution(_ring_of(plan), plan.cost)
+        views = replace(views, initial=initial)
+        return CompiledFleets(views, models, {}, np.zeros(len(initial), bool))
 
     def verify(
         self, instances: Sequence[VehicleRouting], solutions: Sequence[FleetSolution]
     ) -> list[Result]:
-        steps: list[Any] = [unpacked(solution.plan.stops) for solution in solutions]  # type: ignore[arg-type]
-        return self.view.results(instances, [number * (what == STOP) for what, number, _ in steps])
+        return self.view.results(instances, [_ring_of(each.plan) for each in solutions])
 
     def warm_ups(self) -> list[WarmUp]:
         def example(places: Places) -> VehicleRouting:

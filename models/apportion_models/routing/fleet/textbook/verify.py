@@ -22,7 +22,6 @@ from apportion_models.verification import BrokenConstraintError, exceeds, number
 
 def verify_fleet(instance: VehicleRouting, traced: Trace) -> Answer:
     driven, unvisited = traced
-    require_visited(instance, unvisited)
     used = [route for route in driven if len(route[0]) > 2 - instance.open]
     if len(used) > (instance.max_vehicles or len(used)):
         raise BrokenConstraintError(
@@ -39,6 +38,7 @@ def verify_fleet(instance: VehicleRouting, traced: Trace) -> Answer:
             )
         require_short(length, instance.max_length, legs)
         routes.append(Route(tuple(stops.tolist()), length, load, _arrivals(instance, stops, legs)))
+    require_visited(instance, unvisited)
     return Answer(
         total_length(np.array([route.length for route in routes])), tuple(routes), unvisited
     )

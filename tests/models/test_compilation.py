@@ -17,10 +17,13 @@ from apportion_models.registry import PROBLEMS
 from apportion_server.solver import Solver
 from tests.oracles import PLACE_KINDS, random_instance
 
+KERNELS = []
+
 
 def loaded():
-    kernels = (each for each in gc.get_objects() if isinstance(each, Dispatcher))
-    ours = (kernel for kernel in kernels if "KernelCache" in type(kernel._cache).__name__)
+    KERNELS.extend(each for each in gc.get_objects() if isinstance(each, Dispatcher))
+    gc.freeze()  # The next call looks only at what is new.
+    ours = (kernel for kernel in KERNELS if "KernelCache" in type(kernel._cache).__name__)
     return {(kernel.__name__, types) for kernel in ours for types in kernel.signatures}
 
 

@@ -24,7 +24,6 @@ REFUSED = {
     "matrix-csv-null.csv": "from 'Depot' to 'Shop G' is 'null'",
     "json-null.json": "null is not allowed",
     "osrm-response.json": 'no field named "code"',
-    "solomon-layout.txt": "there is no header",
     "tsp-with-vehicles.vrp": "line 3: VEHICLES is not supported",
 }
 NOT_SOLVED = {

@@ -9,11 +9,12 @@ from hypothesis import assume, given
 from apportion import Method, Orienteering, Status, Tsp
 from apportion_models.budgets import Budgets
 from apportion_models.registry import PROBLEMS
+from apportion_models.routing.fleet.problem import FleetSolution
 from apportion_models.routing.policy.features import describe
 from apportion_models.routing.policy.tiers import tier_for
 from apportion_models.routing.solution import RouteSolution
 from benchmarks.common import kool_orienteering
-from tests.models.routing.helpers import verified
+from tests.models.routing.helpers import verified, view
 from tests.oracles import (
     PLACE_KINDS,
     ROUTING,
@@ -25,6 +26,8 @@ from tests.oracles import (
 
 
 def plain(solution):
+    if isinstance(solution, FleetSolution):
+        return plain(solution.plan), plain(solution.view)
     routes = [solution.stops, *solution.elites]
     return [each.tolist() for each in routes], solution.cost, solution.bias.tolist()
 
@@ -52,7 +55,7 @@ def test_a_chain_does_the_same_in_a_kernel_and_in_python(bundles, name, method):
 @pytest.mark.parametrize("kind", ["points", "rounded", "globe"])
 @pytest.mark.parametrize("name", ROUTING)
 def test_verifying_together_changes_no_result(name, kind):
-    rng, problem = np.random.default_rng(2), PROBLEMS[name]
+    rng, problem = np.random.default_rng(2), getattr(PROBLEMS[name], "view", PROBLEMS[name])
     batch = [random_instance(rng, n, kind, name, n % 2) for n in range(15, 40)]
     solutions = problem.construct(batch := [*filter(is_solvable, batch)])
     repeating = RouteSolution(np.append(solutions[-1].stops, np.uint32([1, 1])), 0.0)
@@ -87,7 +90,7 @@ def test_encoding_together_or_in_slices_changes_no_score(bundles, sizes):
 @given(instances(3, 60, problems=ROUTING))
 def test_a_descent_only_improves_and_knows_its_cost(instance):
     assume(is_solvable(instance))
-    short, long = (PROBLEMS[instance.problem].construct([instance], k)[0] for k in (0, 3))
+    short, long = (view(instance).construct([instance], k)[0] for k in (0, 3))
     assert long.cost <= short.cost
     if long.feasible and not instance.initial_routes:
         assert_solves(instance, result := verified(instance, long))

@@ -119,7 +119,7 @@ def test_chains_hold_exactly_their_instances_samples(weights, lanes, total, per_
     samples, blocks = whole_shares(total, weights), in_blocks(len(weights), per_block)
     timed = schedule.by_time(samples, weights, blocks, lanes, 1.0)
     assert all(0 < portion.time_share <= 1 for portion in timed)
-    for portions in (timed, schedule.by_samples(samples, weights, blocks)):
+    for portions in (timed, schedule.by_samples(samples, weights, blocks, lambda job: job % 5 > 0)):
         jobs, chains, shares = (np.concatenate([each[i] for each in portions]) for i in range(3))
         assert np.bincount(jobs, shares, len(samples)).tolist() == samples.tolist()
         assert len({*zip(jobs, chains, strict=True)}) == len(jobs)

@@ -93,7 +93,7 @@ def test_a_message_over_grpcs_default_limit(server):
         ({"tsp": {"places": {"points": {"x": [0], "y": [0], "rounding": 9}}}}, "rounding is 9"),
         ({"orienteering": {"places": PLACES, "prizes": [0, 1, 1]}}, "max_length is missing"),
         ({"knapsack": {}}, "capacity is missing"),
-        ({"knapsack": {"capacity": 1}, "stop_ids": ["a"]}, "a knapsack has no stops"),
+        ({"knapsack": {"capacity": 1}, "stop_ids": ["a"]}, "a knapsack has no numbered stops"),
     ],
 )
 def test_a_malformed_message_gets_its_own_status(channel, instance, cause):

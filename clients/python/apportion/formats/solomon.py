@@ -15,7 +15,7 @@ _SOLOMON = re.compile(r"^\s*VEHICLE\s+NUMBER\s+CAPACITY\s*$", re.MULTILINE | re.
 _NUMBER = r"[ \t]+-?[\d.]+"
 # A line of three numbers, and then stop 0 with eight more.
 _LI_AND_LIM = re.compile(rf"\s*\d+(?:{_NUMBER}){{2}}[ \t\r]*\n\s*0(?:{_NUMBER}){{8}}\s")
-_HEADINGS = re.compile(r"CUSTOMER|CUST NO\..*", re.IGNORECASE)
+_HEADINGS = re.compile(r"CUSTOMER|CUST\s+NO\..*", re.IGNORECASE)
 
 
 def read_solomon(path: Path, text: str) -> VehicleRouting | Dispatch | None:

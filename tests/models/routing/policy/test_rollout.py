@@ -16,6 +16,7 @@ from tests.oracles import SEEN_WHOLE, assert_solves, instances, is_solvable, ran
 
 def draw(bundles, instance, count, softness=1.0, tilt=None):
     block = compiled(bundles, instance)
+    block = getattr(block, "views", block)
     policy = block.encode().policy
     policy = policy._replace(weights=policy.weights * np.float32(softness))
     tilt = np.ones((len(policy.edge), SLOTS), np.float32) if tilt is None else tilt

@@ -25,6 +25,7 @@ from apportion_models.routing.fleet.search.annealing import (
     tighten,
 )
 from apportion_models.routing.fleet.search.first_plan import insert_absent, realise
+from apportion_models.routing.fleet.search.packing import is_worth_packing, pack
 from apportion_models.routing.fleet.search.params import (
     PAIRED,
     RELOADED,
@@ -80,6 +81,8 @@ class ChainParams(NamedTuple):
     serving_share: float = 0.4
     """The most of the budget for serving orders that are missed, if a partial plan is of use."""
     serving_attempts: int = 4
+    packing_share: float = 0.8
+    """Of what is left of that, for packing loads alone, if only they do not fit."""
     serving_temperature: float = 0.35
     most_forced: float = 0.1
     """Of the stops. With more left out, they are not forced into the routes."""
@@ -255,10 +258,16 @@ class FleetChain(Structure):
             is_few = best.absent <= 2 + params.most_forced * self.n or not best.uses.partial_plans
             if attempt % 2 == 0 and is_few and relax(plan, self.moves):
                 self._anneal(end, params.serving_temperature, self.last_temperature, 0.0, True)
+                self._pack(end + params.packing_share * (until - end))
             elif is_few:
                 self._back_to_best()
                 self._serve_strictly(end)
             self._back_to_best()
+
+    def _pack(self, until: float) -> None:
+        plan, meter = self.plan, self.meter
+        while meter.progress < until and standing(plan).missed and is_worth_packing(plan):
+            meter.charge(pack(plan, self._new_key(), meter.slice(until)))
 
     def _serve_strictly(self, until: float) -> None:
         params, temperature = self.params, self.params.serving_temperature

@@ -79,7 +79,9 @@ class Order:
     @property
     def stops(self) -> tuple[Stop, ...]:
         """In the order in which they are visited."""
-        return tuple(stop for stop in (self.pickup, self.delivery) if stop is not None)
+        if self.pickup is None:
+            return () if self.delivery is None else (self.delivery,)
+        return (self.pickup,) if self.delivery is None else (self.pickup, self.delivery)
 
 
 @dataclass(frozen=True, slots=True)

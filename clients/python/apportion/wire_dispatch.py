@@ -1,6 +1,7 @@
 """Converts the parts of a dispatch to and from their protobuf messages, whose fields have the same
 names."""
 
+from functools import cache
 from typing import Any
 
 from apportion.dispatch import Break, Order, PlannedRoute, Scenario, Stop, Vehicle, Window
@@ -17,30 +18,39 @@ _UNSET: dict[Any, dict[str, Any]] = {
 """What a message that lacks a field means, where its class has no default."""
 
 
+@cache
+def _fields(descriptor: Any) -> dict[Any, tuple[str, bool, Any]]:
+    """Each one's name, whether it is a list, and its own message. A descriptor is slow to ask."""
+    return {each: (each.name, each.is_repeated, each.message_type) for each in descriptor.fields}
+
+
 def encode_part(part: Any, descriptor: Any) -> dict[str, Any]:
     """As the keywords of its message."""
     if descriptor.name == Window.__name__:
-        return Window(*part)._asdict()
+        window = Window(*part)
+        return {"start": window.start, "end": window.end}
     fields = {}
-    for field in descriptor.fields:
-        value, inner = getattr(part, field.name), field.message_type
-        if inner and field.is_repeated:
-            value = [encode_part(each, inner) for each in value]
-        elif inner and value is not None:
-            value = encode_part(value, inner)
-        elif field.is_repeated and isinstance(value, str):
-            raise ValueError(f"{field.name} is {value!r}; it must be a list")
-        fields[field.name] = value
+    for name, is_list, inner in _fields(descriptor).values():
+        if (value := getattr(part, name)) is None:
+            continue
+        if not is_list:
+            fields[name] = encode_part(value, inner) if inner else value
+        elif isinstance(value, str):
+            raise ValueError(f"{name} is {value!r}; it must be a list")
+        elif len(value):
+            fields[name] = [encode_part(each, inner) for each in value] if inner else value
     return fields
 
 
 def decode_part(message: Any) -> Any:
-    kind = _PARTS[message.DESCRIPTOR.name]
-    fields = dict(_UNSET.get(kind, {}))
+    descriptor = message.DESCRIPTOR
+    kind, known = _PARTS[descriptor.name], _fields(descriptor)
+    fields = dict(_UNSET.get(kind, ()))
     for field, value in message.ListFields():
-        if field.is_repeated:
-            value = tuple(map(decode_part, value) if field.message_type else value)
-        elif field.message_type:
+        name, is_list, inner = known[field]
+        if is_list:
+            value = tuple(map(decode_part, value[:]) if inner else value[:])
+        elif inner:
             value = decode_part(value)
-        fields[field.name] = value
+        fields[name] = value
     return kind(**fields)

@@ -17,6 +17,7 @@ MOST_ORDERS, MOST_VEHICLES, MOST_COPIES, MOST_DIMENSIONS = 50_000, 2000, 100_000
 _MOST_WINDOWS, _MOST_BREAKS, _MOST_RELOADS, _MOST_PRIORITY = 32, 8, 100, 10**6
 _LARGEST = 1e15  # Beyond this, a float64 cannot tell whole numbers apart.
 MOST_LISTED, _LONGEST_ID = 1000, 60
+_REALS, _WHOLES, _LISTS = (float, int, Real), (int, Integral), (tuple, list, np.ndarray)
 type Faults = Iterator[str]
 
 
@@ -50,7 +51,7 @@ def count_faults(field: str, entries: Sized, most: int) -> Faults:
 
 
 def _is_amount(value: object, high: float = _LARGEST) -> bool:
-    return isinstance(value, float | int | Real) and 0 <= float(value) <= high
+    return isinstance(value, _REALS) and 0 <= float(value) <= high
 
 
 def amount_faults(part: object, *fields: str, is_limit: bool = False) -> Faults:
@@ -62,7 +63,7 @@ def amount_faults(part: object, *fields: str, is_limit: bool = False) -> Faults:
 
 
 def whole_faults(field: str, value: object, most: int, what: str = "a whole number") -> Faults:
-    if not (isinstance(value, int | Integral) and 0 <= int(value) <= most):
+    if not (isinstance(value, _WHOLES) and 0 <= int(value) <= most):
         yield f"{field} is {value!r:.40}; it must be {what} from 0 to {most}"
 
 
@@ -78,11 +79,10 @@ def _span(field: str, span: Span) -> Faults:
 
 
 def list_faults(part: object, *fields: str) -> list[str]:
-    values = ((field, getattr(part, field)) for field in fields)
     return [
         f"{field} is {value!r:.40}; it must be a list"
-        for field, value in values
-        if not isinstance(value, tuple | list | np.ndarray)
+        for field in fields
+        if not isinstance(value := getattr(part, field), _LISTS)
     ]
 
 
@@ -138,7 +138,8 @@ def order_faults(order: Order, n: int, vehicle_ids: set[str]) -> Faults:
         yield "delivery is missing; an order needs a pickup, a delivery or both"
     for field, stop in (("pickup", order.pickup), ("delivery", order.delivery)):
         if isinstance(stop, Stop):
-            yield from (f"{field}.{fault}" for fault in _stop(stop, n))
+            for fault in _stop(stop, n):
+                yield f"{field}.{fault}"
         elif stop is not None:
             yield f"{field} is a {type(stop).__name__}; it must be a Stop"
 
@@ -162,7 +163,7 @@ def dimension_faults(instance: Dispatch) -> Faults:
     for field, name in (("vehicles", "capacity"), ("orders", "load")):
         for index, part in enumerate(getattr(instance, field)):
             values = getattr(part, name)
-            if not (isinstance(values, tuple | list | np.ndarray) and len(values)):
+            if not (isinstance(values, _LISTS) and len(values)):
                 continue
             if not first:
                 first, count = f"{name_of(field, index, part)}.{name}", len(values)

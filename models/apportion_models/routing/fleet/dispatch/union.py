@@ -5,7 +5,6 @@ Each planned copy of a vehicle becomes a kind of its own, with a seat. Scenarios
 change are one variation, and variation 0 is the instance itself.
 """
 
-from collections import Counter
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
@@ -99,9 +98,9 @@ class Union:
             if route.copy >= counts.get(route.vehicle_id, 0):
                 self.dropped_ids.append(f"{route.vehicle_id}#{route.copy}")
                 continue
-            seen, visits, locked = Counter[str](), [], 0
+            seen, visits, locked = dict[str, int](), [], 0
             for place, id in enumerate(route.order_ids):
-                seen[id] += 1  # An order that is no longer a pair is visited once.
+                seen[id] = seen.get(id, 0) + 1  # An order that is no longer a pair is visited once.
                 if id in self._order_of and seen[id] <= len(self.orders[self._order_of[id]].stops):
                     visits.append(self._order_of[id])
                     locked += place < route.locked

@@ -52,7 +52,8 @@ class Verifier:
         self._order_of, self._loads = tables.order_of.tolist(), tables.loads.tolist()
         self._rounding = float(leeway(tables.starts, tables.starts[-1]))
         self._within = cache(self._window)
-        self._releases = tables.releases.tolist()
+        self._releases, self._capacities = tables.releases.tolist(), tables.capacities.tolist()
+        self._first_stops = tables.first_stops.tolist()
 
     def routes(self, planned: Sequence[tuple[int, Steps]]) -> list[Checked | BrokenConstraintError]:
         """Each on its own, from its kind of vehicle and its steps. They are all copy 0."""
@@ -88,7 +89,7 @@ class Verifier:
                 raise BrokenConstraintError(f"may not reload at place {place}")
         if sum(map(len, visited.values())) > limit(vehicle.max_stops):
             raise BrokenConstraintError(f"has more stops than max_stops {vehicle.max_stops}")
-        firsts = self._tables.first_stops
+        firsts = self._first_stops
         for order, stops in visited.items():
             if stops != [*range(firsts[order], firsts[order + 1])]:
                 cause = "does not serve once, and in order,"
@@ -145,8 +146,7 @@ class Verifier:
         )
 
     def _carried(self, kind: int, steps: Steps) -> list[tuple[float, ...]]:
-        """On leaving the start and each step. Each is a sum of what is on board, so none is below
-        0."""
+        """On leaving the start and each step. An empty vehicle has exactly 0."""
         orders, boards, leaves, trip, collected = (
             self._instance.orders,
             dict[int, int](),
@@ -164,18 +164,23 @@ class Verifier:
             elif what == VisitKind.PICKUP:
                 boards[order := self._order_of[stop]] = row
                 collected += [order] * (orders[order].delivery is None)
-        changes = np.zeros((len(steps) + 2, self._tables.dimensions), np.longdouble)
-        loads = self._tables.loads[[*boards]]
-        np.add.at(changes, [*boards.values()], loads)
-        np.subtract.at(changes, [leaves.get(order, -1) for order in boards], loads)
-        aboard = changes.cumsum(axis=0)[:-1].astype(float)
-        aboard[aboard < 1e-12 * loads.min(axis=0, where=loads > 0, initial=np.inf) * len(steps)] = 0
-        for dimension, capacity in enumerate(self._tables.capacities[kind].tolist()):
-            if (most := aboard[:, dimension].max()) > capacity and exceeds(
-                most, capacity, loads[:, dimension]
+        counts, columns = [0] * (len(steps) + 2), []
+        changes = [[0.0] * len(counts) for _ in range(self._tables.dimensions)]
+        for order, first in boards.items():
+            last = leaves.get(order, -1)
+            counts[first], counts[last] = counts[first] + 1, counts[last] - 1
+            for column, load in zip(changes, self._loads[order], strict=True):
+                column[first], column[last] = column[first] + load, column[last] - load
+        counts = [*accumulate(counts[:-1])]
+        for dimension, capacity in enumerate(self._capacities[kind]):
+            sums = zip(accumulate(changes[dimension]), counts, strict=False)
+            columns.append([max(total, 0.0) if count else 0.0 for total, count in sums])
+            most = max(columns[-1])
+            if most > capacity and exceeds(
+                most, capacity, self._tables.loads[[*boards], dimension]
             ):
                 raise BrokenConstraintError(f"carries {number(most)}, over its capacity")
-        return [*map(tuple, aboard.tolist())]
+        return [*zip(*columns, strict=True)] or [()] * len(counts)
 
     def _schedule(
         self, vehicle: Vehicle, steps: Steps, times: list[float]
@@ -210,24 +215,21 @@ class Verifier:
                 options.append((*self._least_late(vehicle, steps, whole, ready, timing), whole))
         if not options:
             raise BrokenConstraintError("is late for a window, a break or the end of its shift")
-        _, timing, whole = min(
-            options, key=lambda each: (each[0], float(f"{each[1].duration:.10g}"))
-        )
+        if len(options) > 1:
+            options.sort(key=lambda each: (each[0], float(f"{each[1].duration:.10g}")))
+        _, timing, whole = options[0]
         return float(timing.departure), whole
 
     def _lateness(self, steps: Steps, moments: Sequence[Span]) -> dict[int, float]:
         """By stop."""
-        soft = self._tables.lateness
+        if not (soft := self._tables.lateness):
+            return {}
         starts = (
             (s.number, m[1])
             for s, m in zip(steps, moments, strict=False)
             if s.kind <= VisitKind.PICKUP
         )
-        return (
-            {s: start - soft[s][0] for s, start in starts if s in soft and start > soft[s][0]}
-            if soft
-            else {}
-        )
+        return {s: start - soft[s][0] for s, start in starts if s in soft and start > soft[s][0]}
 
     def _late_cost(self, lateness: dict[int, float]) -> float:
         return sum(late * self._tables.lateness[stop][1] for stop, late in lateness.items())

@@ -15,6 +15,7 @@ from apportion_models.routing.metric import Metric, distances
 from apportion_models.routing.projection import project
 from apportion_models.routing.time_windows import CLOSES, OPENS
 
+_EASED = 1 + 1e-5  # So that each stop can be served alone, in float32 too.
 _MATRIX_STOPS = 1000  # With more stops than this and than places, a map stands in for the matrix.
 
 
@@ -42,14 +43,14 @@ def view_of(model: FleetModel, n: int, time_per_length: float) -> tuple[Metric, 
         times[stops["is_hopeless"], CLOSES] = times[0, CLOSES]
         times[:, [OPENS, CLOSES]] = np.maximum(times[:, [OPENS, CLOSES]] - times[0, OPENS], 0)
         times /= time_per_length
-        times[:, CLOSES] = np.maximum(times[:, CLOSES], np.maximum(times[:, OPENS], home))
+        times[:, CLOSES] = np.maximum(times[:, CLOSES], np.maximum(times[:, OPENS], _EASED * home))
     metric = _metric(model, home)
     reach = model.scale.ceiling / model.scale.length
     driven = np.minimum(kinds["max_length"], kinds["max_duration"] / time_per_length).max()
     nearness = np.maximum(home, times[:, OPENS]) if len(times) else home
     return metric, tour_constraints(n)._replace(
         kind=FLEET,
-        max_length=float(max(driven, 2 * home.max()) * (1 + 1e-6)),
+        max_length=float(max(driven, 2 * home.max()) * _EASED),
         infeasible_cost=float(reach),
         return_lengths=home,
         loads=loads,

@@ -5,6 +5,7 @@ import math
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import contextmanager
@@ -92,6 +93,8 @@ def _compile_apart(missing: Sequence[Kernel], advance: Callable[[], None]) -> No
     """Whatever fails here is compiled afterwards in this process, where its own fault shows."""
     if not missing:
         return
+    # A compiler grows, and loky takes that for a leak.
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
     pool = ProcessPoolExecutor(min(cpu_count(), len(missing)))
     try:
         for _ in as_completed([pool.submit(load_kernel, kernel.name) for kernel in missing]):
@@ -106,7 +109,7 @@ def _progress(kernels: int) -> Iterator[Callable[[], None]]:
     notice = "Compiling kernels, once for this version and processor"
     if not (kernels and sys.stderr and sys.stderr.isatty()):
         if kernels:
-            _log.warning("%s. This takes up to a minute.", notice)
+            _log.warning("%s. This takes a minute or two.", notice)
         yield lambda: None
         return
     from rich.console import Console

@@ -9,7 +9,7 @@ from hypothesis import assume, given
 from apportion import Method, Orienteering, Status, Tsp
 from apportion_models.budgets import Budgets
 from apportion_models.registry import PROBLEMS
-from apportion_models.routing.fleet.problem import FleetSolution
+from apportion_models.routing.fleet.solution import FleetSolution
 from apportion_models.routing.policy.features import describe
 from apportion_models.routing.policy.tiers import tier_for
 from apportion_models.routing.solution import RouteSolution

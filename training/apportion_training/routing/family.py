@@ -15,7 +15,7 @@ from apportion.instances import Instance, Knapsack, Routing
 from apportion_models.jit import Array
 from apportion_models.registry import size_of
 from apportion_models.routing.fleet.dispatch.problem import DispatchProblem
-from apportion_models.routing.fleet.problem import plans_of
+from apportion_models.routing.fleet.stages import plans_of
 from apportion_models.routing.policy.encoder import DECODER, ENCODER, unlearned_encodings
 from apportion_models.routing.policy.problem import Compiled
 from apportion_models.routing.policy.rollout import Rollouts

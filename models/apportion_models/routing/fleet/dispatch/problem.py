@@ -27,17 +27,13 @@ from apportion_models.routing.fleet.dispatch.view import view_of
 from apportion_models.routing.fleet.itinerary import NO_STEPS
 from apportion_models.routing.fleet.model import FleetModel
 from apportion_models.routing.fleet.model_list import add_model, model_in, new_models
-from apportion_models.routing.fleet.problem import (
-    CompiledFleets,
-    FleetProblem,
-    FleetSolution,
-    with_search,
-)
+from apportion_models.routing.fleet.problem import FleetProblem, with_search
 from apportion_models.routing.fleet.proximity import with_neighbours
 from apportion_models.routing.fleet.search.chain import run_chains
 from apportion_models.routing.fleet.search.parts import part_of
 from apportion_models.routing.fleet.search.variations import PARAMS as VARIATIONS
 from apportion_models.routing.fleet.search.variations import Variation, Variations, variant
+from apportion_models.routing.fleet.solution import CompiledFleets, FleetSolution
 from apportion_models.routing.graph import build_graph, build_graphs
 from apportion_models.routing.held_karp import ROUNDS
 from apportion_models.routing.metric import Metric, distances, shortest_paths

@@ -15,7 +15,7 @@ from apportion_models.routing.metric import Metric, distances
 from apportion_models.routing.projection import project
 from apportion_models.routing.time_windows import CLOSES, OPENS
 
-_EASED = 1 + 1e-5  # So that each stop can be served alone, in float32 too.
+_EASED = 1 + 1e-5  # So that an exact fit holds, in float32 too.
 _MATRIX_STOPS = 1000  # With more stops than this and than places, a map stands in for the matrix.
 
 
@@ -34,7 +34,7 @@ def view_of(model: FleetModel, n: int, time_per_length: float) -> tuple[Metric, 
         -rooms / trips, kind="stable"
     )  # Those that carry most for their cost go first.
     carried = np.diff(np.minimum((copies * rooms)[best].cumsum(), loads.sum()), prepend=0) + 1e-9
-    capacity = max(np.average(rooms[best], weights=carried), loads.max())
+    capacity = max(np.average(rooms[best], weights=carried), loads.max()) * _EASED
     times = np.empty((0, 3))
     if model.uses.time:
         opens = np.maximum(stops["opens"], stops["release"])

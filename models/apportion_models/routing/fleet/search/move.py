@@ -18,10 +18,12 @@ from apportion_models.routing.fleet.plan.edits import (
 )
 from apportion_models.routing.fleet.plan.state import (
     NOWHERE,
+    ZERO,
     Index,
     Plan,
     draw,
     draw_share,
+    start_of,
 )
 from apportion_models.routing.fleet.plan.totals import unbounded
 from apportion_models.routing.fleet.search.params import MoveParams
@@ -41,12 +43,30 @@ _DRAWS_FOR_CENTRE = 32
 _NEW_ROUTE_BOOST = 4  # Multiplies the orders drawn for a new route, and the greed for them.
 
 
+@step
+def _on_broken_route(plan: Plan) -> Index:
+    """So that mending can lead out of the focus. It is 0 if it is not a stop."""
+    count, node = plan.in_use_count, ZERO
+    first = draw(plan, count)
+    for index in range(first, first + count):
+        vehicle = plan.in_use[index if index < count else index - count]
+        if plan.vehicles[vehicle].penalty:
+            node = unsigned(start_of(plan, vehicle))
+            for _ in range(1 + draw(plan, plan.vehicles[vehicle].stops)):
+                node = plan.links[node].after
+            break
+    return node if node < plan.n else ZERO
+
+
 @inlined
 def _centre(plan: Plan) -> Index:
     """Every other one is an order that is missed, or on a route that breaks a constraint."""
     is_mending = (plan.broken or plan.absent_count) and draw(plan, 2) > 0
     if is_mending and not plan.broken:
         return unsigned(plan.absent[draw(plan, plan.absent_count)])
+    stop = _on_broken_route(plan) if is_mending and len(plan.focus) else ZERO
+    if stop:
+        return stop
     for _ in range(_DRAWS_FOR_CENTRE if is_mending else 1):
         centres = plan.focus if len(plan.focus) else plan.by_rank
         centre = centres[draw(plan, len(centres))]

@@ -17,15 +17,11 @@ from apportion_models.routing.constraints import Constraints
 from apportion_models.routing.data import without_graph
 from apportion_models.routing.data_list import list_of
 from apportion_models.routing.fleet.itinerary import STOP, unpacked
-from apportion_models.routing.fleet.problem import (
-    CompiledFleets,
-    FleetProblem,
-    FleetSolution,
-    plans_of,
-    with_search,
-)
+from apportion_models.routing.fleet.problem import FleetProblem, with_search
 from apportion_models.routing.fleet.search.chain import run_chains
 from apportion_models.routing.fleet.search.parts import part_of
+from apportion_models.routing.fleet.solution import CompiledFleets, FleetSolution
+from apportion_models.routing.fleet.stages import plans_of
 from apportion_models.routing.fleet.textbook.compile import fleet_constraints
 from apportion_models.routing.fleet.textbook.exact import optimal_fleet
 from apportion_models.routing.fleet.textbook.model import textbook_models

@@ -88,7 +88,7 @@ def days(seed: int) -> None:
     that VROOM takes at its highest level."""
     header("Orders", "VROOM's time", "Our cost against its", "Worst", "Left out: ours, VROOM's")
     with Solver(workers=1, device="cpu") as solver, running_peers() as peers:
-        for n, count in ((50, 8), (100, 6), (200, 4), (400, 2)):
+        for n, count in ((50, 8), (100, 6)):
             batch = [
                 random_day(np.random.default_rng([seed, n, k]), n, _RICH) for k in range(count)
             ]

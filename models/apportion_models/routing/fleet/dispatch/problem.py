@@ -46,7 +46,7 @@ from apportion_models.routing.warm_up import POLICY_KERNELS, SAMPLING_KERNELS, e
 from apportion_models.validation import rejections
 
 _TIMES = TimeEstimates(compile=1e-3, compile_per_stop=4e-6, verify=3e-4, verify_per_stop=1.5e-5)
-_SECONDS_PER_MOVE, _SECONDS_TO_VERIFY_SCENARIO = 5e-6, 8e-4
+_SECONDS_PER_MOVE, _SECONDS_TO_VERIFY_SCENARIO = 5e-6, 1.4e-3
 
 
 @dataclass(frozen=True)

@@ -134,28 +134,31 @@ class Budgets:
 
 
 @jittable
-def allowance_at(allowances: Allowances, place: int) -> Allowance:
+def allowance_by_clock(allowances: Allowances, place: int) -> Allowance:
     """Take it as its work begins. It gets a share of the time that is left then, and not a
     duration, so all that follow share a delay."""
-    key, samples, index = (
-        allowances.keys[place],
-        allowances.samples[place],
-        allowances.indices[place],
-    )
+    key, samples = allowances.keys[place], int(allowances.samples[place])
+    index = int(allowances.indices[place])
     if allowances.deadline == math.inf:
-        return Allowance(key, int(samples), math.inf, allowances.probe, 0.0, 0.0, int(index))
+        return Allowance(key, samples, math.inf, allowances.probe, 0.0, 0.0, index)
     now, share = time.monotonic(), float(allowances.shares[place])
-    left, per_sample = (
-        max(allowances.deadline - now, 0.0),
-        float(allowances.seconds_per_sample[place]),
-    )
-    seconds, grace = share * left, lendable(share) * left
+    left = max(allowances.deadline - now, 0.0)
+    grace, per_sample = lendable(share) * left, float(allowances.seconds_per_sample[place])
+    return Allowance(key, samples, now + share * left, allowances.probe, grace, per_sample, index)
+
+
+@jittable
+def allowance_at(allowances: Allowances, place: int) -> Allowance:
+    """The same, but a short search gets a count of samples: see `PacingParams`."""
+    timed = allowance_by_clock(allowances, place)
+    key, samples, stop_at, probe, grace, per_sample, index = timed
+    if stop_at == math.inf:
+        return timed
+    seconds = stop_at - time.monotonic()
     count = int(seconds / per_sample)
     if PACING.fewest_counted <= count <= PACING.most_counted and grace > seconds / 2:
-        samples, seconds, grace = min(count, samples), seconds + grace, 0.0
-    return Allowance(
-        key, int(samples), now + seconds, allowances.probe, grace, per_sample, int(index)
-    )
+        return Allowance(key, min(count, samples), stop_at + grace, probe, 0.0, per_sample, index)
+    return timed
 
 
 @jittable

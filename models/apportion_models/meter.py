@@ -54,8 +54,9 @@ class Meter(Structure):
     _pace: Pace
 
     def __init__(
-        self, allowance: Allowance, control: Control, moves_per_sample: int, stops: int
+        self, allowance: Allowance, control: Control, moves_per_sample: int, usual: float
     ) -> None:
+        """`usual` is about the seconds of a sample of search."""
         self.rollouts = self.moves = 0
         self._samples, self._control, self._per_sample = (
             allowance.samples,
@@ -64,7 +65,6 @@ class Meter(Structure):
         )
         self._stop_at, self._grace = allowance.stop_at, allowance.grace
         self._started = self._last_charge = time.monotonic()
-        usual = SLICES.seconds_per_stop * stops
         self._seconds_per_move = (allowance.seconds_per_sample or usual) / moves_per_sample
         self._seconds_per_rollout = usual / SLICES.rollouts_per_sample
         self._pace = Pace(1.0, SLICES.pace_trust, SLICES.pace_memory)

@@ -71,6 +71,8 @@ class Outcomes:
     seconds: Floats
     """That the samples took, if a CPU drew them all. Otherwise zero."""
     probe: ProbeStats | None
+    proven: Array
+    """Whether the solution is known to be optimal. Then it may leave samples unspent."""
 
     @classmethod
     def blank(cls, solutions: Sequence[Any], probe: bool = False) -> Outcomes:
@@ -78,7 +80,8 @@ class Outcomes:
         count = len(solutions)
         rollouts, search_samples, on_gpu = np.zeros((3, count), np.int64)
         seen = ProbeStats.blank(count) if probe else None
-        return cls(list(solutions), rollouts, search_samples, on_gpu, np.zeros(count), seen)
+        seconds, proven = np.zeros(count), np.zeros(count, bool)
+        return cls(list(solutions), rollouts, search_samples, on_gpu, seconds, seen, proven)
 
     @property
     def samples(self) -> Array:

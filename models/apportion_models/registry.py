@@ -8,6 +8,7 @@ import numpy as np
 from apportion.instances import Instance
 from apportion.messages import Method
 from apportion_models.jit import Array
+from apportion_models.job_shop.problem import JobShopProblem
 from apportion_models.knapsack.problem import KnapsackProblem
 from apportion_models.problem import AnyProblem, Estimates
 from apportion_models.routing.fleet.dispatch.problem import DispatchProblem
@@ -27,6 +28,7 @@ _ALL: tuple[AnyProblem, ...] = (
     VehicleRoutingProblem(),
     DispatchProblem(),
     KnapsackProblem(),
+    JobShopProblem(),
 )
 PROBLEMS = {problem.name: problem for problem in _ALL}
 

@@ -19,7 +19,7 @@ def clock(monkeypatch):
 
 def search(clock, allowance, seconds_per_move, stall=0.0):
     """The moves made. The tenth slice is held up by `stall`."""
-    meter, slices = Meter(allowance, UNATTENDED, 100, 100), 0
+    meter, slices = Meter(allowance, UNATTENDED, 100, 1.1e-4), 0
     while meter.progress < 1:
         moves, slices = meter.slice(), slices + 1
         clock.now += moves * seconds_per_move + stall * (slices == 10)

@@ -13,6 +13,8 @@ from apportion.dispatch import (
     Window,
     plan_of,
 )
+from apportion.facility_location import FacilityLocation
+from apportion.job_shop import Job, JobShop
 from apportion.files import read_instance, read_request
 from apportion.formats.limits import Limits
 from apportion.formats.text import FileError
@@ -30,6 +32,7 @@ from apportion.messages import (
     Audit,
     Gain,
     InvalidRequestError,
+    JobSchedule,
     Method,
     Probe,
     Reason,
@@ -53,6 +56,10 @@ __all__ = [
     "Break",
     "Client",
     "Dispatch",
+    "FacilityLocation",
+    "Job",
+    "JobSchedule",
+    "JobShop",
     "FileError",
     "Gain",
     "Instance",

@@ -143,6 +143,10 @@ class Visit(NamedTuple):
     lateness: float = 0.0
 
 
+class JobSchedule(NamedTuple):
+    starts: tuple[float, ...]
+
+
 class Unassigned(NamedTuple):
     order_id: str
     reason: Reason
@@ -197,6 +201,9 @@ class Result:
     dropped_ids: tuple[str, ...] = ()
     scenarios: tuple[Result, ...] = ()
     objective_change: float | None = None
+    schedule: tuple[JobSchedule, ...] = ()
+    open_sites: tuple[int, ...] = ()
+    assigned_sites: tuple[int, ...] = ()
 
     @property
     def samples_used(self) -> int:

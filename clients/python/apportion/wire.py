@@ -7,6 +7,8 @@ import numpy as np
 from google.protobuf.wrappers_pb2 import BytesValue, UInt32Value
 
 from apportion.dispatch import Dispatch
+from apportion.facility_location import FacilityLocation
+from apportion.job_shop import JobShop
 from apportion.instances import (
     Instance,
     Knapsack,
@@ -22,14 +24,17 @@ from apportion.instances import (
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
-from apportion.wire_dispatch import decode_part, encode_part
+from apportion.wire_parts import decode_part, encode_part
 
 MAX_REQUEST_BYTES = 128 * 2**20
 _LENGTH_DELIMITED = 2  # Protobuf's wire type for bytes and packed arrays.
 _ROUTING = Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting
-_KINDS: dict[str, Any] = {kind.problem: kind for kind in (*_ROUTING, Dispatch, Knapsack)}
+_KINDS: dict[str, Any] = {kind.problem: kind for kind in (*_ROUTING, Dispatch, Knapsack, JobShop, FacilityLocation)}
 _MAY_BE_UNSET = {
     ("dispatch", "durations"),
+    ("facility_location", "customers"),
+    ("facility_location", "sites"),
+    ("facility_location", "site_count"),
     ("vehicle_routing", "max_vehicles"),
     ("vehicle_routing", "max_length"),
 }
@@ -65,8 +70,8 @@ def _encode_instance(instance: Instance, message: pb.Instance) -> None:
         message.weight = instance.weight
     for field in problem.DESCRIPTOR.fields:
         value = getattr(instance, field.name)
-        if field.name == "places":
-            _encode_places(value, problem.places)
+        if value is not None and field.message_type == pb.Places.DESCRIPTOR:
+            _encode_places(value, getattr(problem, field.name))
         elif isinstance(value, np.ndarray):
             put_array(problem, field.name, value)
         elif isinstance(value, Matrix):
@@ -110,13 +115,12 @@ def put_array(message: Any, name: str, values: Floats) -> None:
 
 def least_bytes(request: Request) -> int:
     """Of its message: the matrices, which are known without encoding anything."""
-    return sum(
-        each.values.nbytes for instance in request.instances for each in matrices_of(instance)
-    )
+    return sum(each.nbytes for instance in request.instances for each in matrices_of(instance))
 
 
-def matrices_of(instance: Instance) -> list[Matrix]:
-    return [value for value in vars(instance).values() if isinstance(value, Matrix)]
+def matrices_of(instance: Instance) -> list[Floats]:
+    square = [value.values for value in vars(instance).values() if isinstance(value, Matrix)]
+    return [*square, instance.costs] if isinstance(instance, FacilityLocation) else square
 
 
 def decode_request(message: pb.SolveRequest) -> Request:
@@ -178,22 +182,22 @@ def _decode_problem(message: pb.Instance) -> Instance:
 
 def _decode_field(field: Any, value: Any) -> Any:
     if isinstance(value, pb.Places):
-        return _decode_places(value)
+        return _decode_places(field.name, value)
     if isinstance(value, pb.Matrix):
         return _decode_matrix(field.name, value)
     return [*map(decode_part, value)] if field.message_type else value
 
 
-def _decode_places(message: pb.Places) -> Places:
+def _decode_places(name: str, message: pb.Places) -> Places:
     kind = message.WhichOneof("kind")
     if kind == "points":
-        rounding = _member(Rounding, "places.points.rounding", message.points.rounding)
+        rounding = _member(Rounding, f"{name}.points.rounding", message.points.rounding)
         return Points(message.points.x, message.points.y, rounding)
     if kind == "lat_lng":
         return LatLng(message.lat_lng.latitude, message.lat_lng.longitude)
     if kind is None:
-        raise ValueError("places is missing; set its points, lat_lng or matrix")
-    return _decode_matrix("places.matrix", message.matrix)
+        raise ValueError(f"{name} is missing; set its points, lat_lng or matrix")
+    return _decode_matrix(f"{name}.matrix", message.matrix)
 
 
 def _decode_matrix(name: str, message: pb.Matrix) -> Matrix:

@@ -6,6 +6,7 @@ from typing import Any
 from apportion.messages import (
     Audit,
     Gain,
+    JobSchedule,
     Probe,
     Reason,
     Response,
@@ -41,6 +42,7 @@ def _result_fields(result: Result) -> dict[str, Any]:
         "skipped": map(vars, result.skipped),
         "probe": result.probe and vars(result.probe),
         "unassigned": map(Unassigned._asdict, result.unassigned),
+        "schedule": map(JobSchedule._asdict, result.schedule),
         "scenarios": map(_result_fields, result.scenarios),
         "samples_used": result.samples_used,
     }
@@ -87,6 +89,9 @@ def _decode_result(result: pb.Result) -> Result:
         tuple(result.dropped_ids),
         tuple(map(_decode_result, result.scenarios)),
         _optional(result, "objective_change"),
+        tuple(JobSchedule(tuple(job.starts)) for job in result.schedule),
+        tuple(result.open_sites),
+        tuple(result.assigned_sites),
     )
 
 

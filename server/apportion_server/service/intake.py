@@ -18,6 +18,7 @@ from apportion_server.engine.tasks import HELD_SIZE
 MAX_TOTAL_STOPS = 2_000_000
 _MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
 _ENTRIES_PER_PART = 5  # What an order, a vehicle or a break takes in memory, apart from its lists.
+_LISTS = ("required_stops", "visited_stops", "required_sites", "machine_ids", "customer_ids", "site_ids")
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
 
@@ -107,15 +108,18 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
     for instance in message.instances:
         problem = getattr(instance, instance.WhichOneof("problem") or "tsp")
         count += sum(
-            len(getattr(problem, name, ())) for name in ("required_stops", "visited_stops")
+            len(getattr(problem, name, ())) for name in _LISTS
         )
+        count += _ENTRIES_PER_PART * len(jobs := instance.job_shop.jobs)
+        if count <= _MOST_LIST_ENTRIES:
+            count += sum(max(len(job.machines), len(job.durations)) for job in jobs)
         count += max(len(instance.stop_ids), len(instance.source.rows))
         count += 10 * len(instance.initial_routes)
         if count <= _MOST_LIST_ENTRIES:
             count += sum(len(route.stops) for route in instance.initial_routes)
         count += _count_parts(instance.dispatch, _MOST_LIST_ENTRIES - count)
         if count > _MOST_LIST_ENTRIES:
-            lists = "orders, vehicles, stop_ids, source.rows, initial_routes and lists of stops"
+            lists = "orders, vehicles, jobs, labels, source.rows, initial_routes and lists of stops"
             raise InvalidRequestError(
                 f"{lists} are longer in all than {MAX_TOTAL_STOPS} stops can need"
             )
@@ -145,7 +149,7 @@ def _estimate(request: Request, workers: int) -> Load:
     batch = [each for each in request.instances if not isinstance(each, Malformed)]
     _, estimates = estimate(batch, request.method)
     sizes = sorted(estimates.sizes.astype(int).tolist()) or [0]
-    entries = sum(matrix.values.size for each in batch for matrix in wire.matrices_of(each))
+    entries = sum(matrix.size for each in batch for matrix in wire.matrices_of(each))
     seconds, stops = PARAMS.seconds_per_instance * len(request.instances), sum(sizes)
     memory = PARAMS.bytes_per_stop * stops + PARAMS.bytes_per_matrix_entry * entries
     if request.validate_only or not batch:

@@ -142,7 +142,7 @@ class SolveRequest(_message.Message):
     def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ...) -> None: ...
 
 class Instance(_message.Message):
-    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "dispatch", "stop_ids", "initial_routes", "weight", "source")
+    __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "dispatch", "job_shop", "facility_location", "stop_ids", "initial_routes", "weight", "source")
     ID_FIELD_NUMBER: _ClassVar[int]
     TSP_FIELD_NUMBER: _ClassVar[int]
     ORIENTEERING_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +151,8 @@ class Instance(_message.Message):
     KNAPSACK_FIELD_NUMBER: _ClassVar[int]
     STOCHASTIC_PRIZE_COLLECTING_FIELD_NUMBER: _ClassVar[int]
     DISPATCH_FIELD_NUMBER: _ClassVar[int]
+    JOB_SHOP_FIELD_NUMBER: _ClassVar[int]
+    FACILITY_LOCATION_FIELD_NUMBER: _ClassVar[int]
     STOP_IDS_FIELD_NUMBER: _ClassVar[int]
     INITIAL_ROUTES_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -163,11 +165,13 @@ class Instance(_message.Message):
     knapsack: Knapsack
     stochastic_prize_collecting: StochasticPrizeCollecting
     dispatch: Dispatch
+    job_shop: JobShop
+    facility_location: FacilityLocation
     stop_ids: _containers.RepeatedScalarFieldContainer[str]
     initial_routes: _containers.RepeatedCompositeFieldContainer[Route]
     weight: float
     source: Source
-    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., dispatch: _Optional[_Union[Dispatch, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., tsp: _Optional[_Union[Tsp, _Mapping]] = ..., orienteering: _Optional[_Union[Orienteering, _Mapping]] = ..., prize_collecting: _Optional[_Union[PrizeCollecting, _Mapping]] = ..., vehicle_routing: _Optional[_Union[VehicleRouting, _Mapping]] = ..., knapsack: _Optional[_Union[Knapsack, _Mapping]] = ..., stochastic_prize_collecting: _Optional[_Union[StochasticPrizeCollecting, _Mapping]] = ..., dispatch: _Optional[_Union[Dispatch, _Mapping]] = ..., job_shop: _Optional[_Union[JobShop, _Mapping]] = ..., facility_location: _Optional[_Union[FacilityLocation, _Mapping]] = ..., stop_ids: _Optional[_Iterable[str]] = ..., initial_routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., weight: _Optional[float] = ..., source: _Optional[_Union[Source, _Mapping]] = ...) -> None: ...
 
 class Source(_message.Message):
     __slots__ = ("file", "rows", "row_name", "length_per_minute", "clock_hours")
@@ -421,6 +425,46 @@ class Knapsack(_message.Message):
     capacity: float
     def __init__(self, weights: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., capacity: _Optional[float] = ...) -> None: ...
 
+class JobShop(_message.Message):
+    __slots__ = ("jobs", "machine_ids")
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    MACHINE_IDS_FIELD_NUMBER: _ClassVar[int]
+    jobs: _containers.RepeatedCompositeFieldContainer[Job]
+    machine_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, jobs: _Optional[_Iterable[_Union[Job, _Mapping]]] = ..., machine_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ("machines", "durations", "id")
+    MACHINES_FIELD_NUMBER: _ClassVar[int]
+    DURATIONS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    machines: _containers.RepeatedScalarFieldContainer[int]
+    durations: _containers.RepeatedScalarFieldContainer[float]
+    id: str
+    def __init__(self, machines: _Optional[_Iterable[int]] = ..., durations: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ...) -> None: ...
+
+class FacilityLocation(_message.Message):
+    __slots__ = ("customers", "sites", "costs", "demands", "opening_costs", "site_count", "required_sites", "customer_ids", "site_ids")
+    CUSTOMERS_FIELD_NUMBER: _ClassVar[int]
+    SITES_FIELD_NUMBER: _ClassVar[int]
+    COSTS_FIELD_NUMBER: _ClassVar[int]
+    DEMANDS_FIELD_NUMBER: _ClassVar[int]
+    OPENING_COSTS_FIELD_NUMBER: _ClassVar[int]
+    SITE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_SITES_FIELD_NUMBER: _ClassVar[int]
+    CUSTOMER_IDS_FIELD_NUMBER: _ClassVar[int]
+    SITE_IDS_FIELD_NUMBER: _ClassVar[int]
+    customers: Places
+    sites: Places
+    costs: _containers.RepeatedScalarFieldContainer[float]
+    demands: _containers.RepeatedScalarFieldContainer[float]
+    opening_costs: _containers.RepeatedScalarFieldContainer[float]
+    site_count: int
+    required_sites: _containers.RepeatedScalarFieldContainer[int]
+    customer_ids: _containers.RepeatedScalarFieldContainer[str]
+    site_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, customers: _Optional[_Union[Places, _Mapping]] = ..., sites: _Optional[_Union[Places, _Mapping]] = ..., costs: _Optional[_Iterable[float]] = ..., demands: _Optional[_Iterable[float]] = ..., opening_costs: _Optional[_Iterable[float]] = ..., site_count: _Optional[int] = ..., required_sites: _Optional[_Iterable[int]] = ..., customer_ids: _Optional[_Iterable[str]] = ..., site_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Places(_message.Message):
     __slots__ = ("points", "lat_lng", "matrix")
     POINTS_FIELD_NUMBER: _ClassVar[int]
@@ -510,7 +554,7 @@ class Probe(_message.Message):
     def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned", "changed_order_ids", "dropped_ids", "scenarios", "objective_change")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned", "changed_order_ids", "dropped_ids", "scenarios", "objective_change", "schedule", "open_sites", "assigned_sites")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -529,6 +573,9 @@ class Result(_message.Message):
     DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
     SCENARIOS_FIELD_NUMBER: _ClassVar[int]
     OBJECTIVE_CHANGE_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    OPEN_SITES_FIELD_NUMBER: _ClassVar[int]
+    ASSIGNED_SITES_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -547,7 +594,16 @@ class Result(_message.Message):
     dropped_ids: _containers.RepeatedScalarFieldContainer[str]
     scenarios: _containers.RepeatedCompositeFieldContainer[Result]
     objective_change: float
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ..., changed_order_ids: _Optional[_Iterable[str]] = ..., dropped_ids: _Optional[_Iterable[str]] = ..., scenarios: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., objective_change: _Optional[float] = ...) -> None: ...
+    schedule: _containers.RepeatedCompositeFieldContainer[JobSchedule]
+    open_sites: _containers.RepeatedScalarFieldContainer[int]
+    assigned_sites: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ..., changed_order_ids: _Optional[_Iterable[str]] = ..., dropped_ids: _Optional[_Iterable[str]] = ..., scenarios: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., objective_change: _Optional[float] = ..., schedule: _Optional[_Iterable[_Union[JobSchedule, _Mapping]]] = ..., open_sites: _Optional[_Iterable[int]] = ..., assigned_sites: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class JobSchedule(_message.Message):
+    __slots__ = ("starts",)
+    STARTS_FIELD_NUMBER: _ClassVar[int]
+    starts: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, starts: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Unassigned(_message.Message):
     __slots__ = ("order_id", "reason", "message")

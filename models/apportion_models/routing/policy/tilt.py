@@ -1,7 +1,4 @@
-"""Tilted sampling: an instance keeps a bias on each edge's score, and moves it after each group.
-
-The weights are those of RWPO's offline fine-tuning; using them while serving is an extension.
-"""
+"""Tilted sampling: an instance keeps a bias on each edge's score, and moves it after each group."""
 
 import math
 from typing import NamedTuple
@@ -15,11 +12,10 @@ from apportion_models.routing.neighbours import K
 from apportion_models.routing.policy.candidates import SLOTS
 from apportion_models.routing.policy.decoder import Policy
 from apportion_models.routing.policy.rollout import NOT_LEFT, Rollouts, new_rollouts, sample_into
+from apportion_models.tilt_weights import weigh
 
 _AFTER, _BEFORE = range(2)
-_LIKELIHOOD_WEIGHT = np.float32(0.25)
-_ZERO, _ONE = np.float32(0), np.float32(1)
-_MOST_BIAS = np.float32(30)
+_ONE = np.float32(1)
 
 
 class TiltParams(NamedTuple):
@@ -40,32 +36,6 @@ class Tilt(NamedTuple):
     odds: SingleTable  # [n, SLOTS], its exponential
     guide: IndexTable  # [n, 2], each stop's neighbours on the guiding route, or n
     record: Reals  # [1], the cost below which a rollout becomes the guide
-
-
-@portable
-def _moments(values: Array) -> tuple[Real, Real]:
-    """The mean, and one over the standard deviation."""
-    count, first = np.float32(len(values)), values[0]
-    mean = squares = first - first
-    for index in range(len(values)):
-        mean += (values[index] - first) / count
-    for index in range(len(values)):
-        squares += (values[index] - first - mean) * (values[index] - first - mean)
-    return first + mean, _ONE / math.sqrt(squares / count) if squares > _ZERO else squares
-
-
-@portable
-def weigh(costs: Array, log_probabilities: Array, weights: Array) -> None:
-    """softmax(z(reward) + 0.25 z(log-probability)), where z standardises within the group."""
-    (mean_cost, per_cost), (mean_nats, per_nat) = _moments(costs), _moments(log_probabilities)
-    total = _ZERO
-    for row in range(len(costs)):
-        reward = np.float32((mean_cost - costs[row]) * per_cost)
-        likelihood = (log_probabilities[row] - mean_nats) * per_nat
-        weights[row] = math.exp(min(reward + _LIKELIHOOD_WEIGHT * likelihood, _MOST_BIAS))
-        total += weights[row]
-    for row in range(len(costs)):
-        weights[row] /= total
 
 
 @portable

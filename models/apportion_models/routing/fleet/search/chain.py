@@ -11,7 +11,7 @@ from apportion_models.budgets import NO_INSTANCE, Allowance, Allowances, allowan
 from apportion_models.control import Control
 from apportion_models.declared import jittable, python_only
 from apportion_models.jit import kernel
-from apportion_models.meter import Meter
+from apportion_models.meter import SLICES, Meter
 from apportion_models.routing.fleet.model_list import ModelList, new_plan
 from apportion_models.routing.fleet.plan.state import Plan
 from apportion_models.routing.fleet.plan.storing import best_itinerary, load, with_breaks
@@ -144,7 +144,7 @@ class FleetChain(Structure):
             PARAMS.last_timed_temperature if model.uses.time else PARAMS.last_temperature
         )
         self.heat = PARAMS.timed_heat if model.uses.time else 1.0
-        self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), self.n)
+        self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), SLICES.seconds_per_stop * self.n)
 
     def run(self, start: RouteSolution) -> FleetOutcome:
         """`start` has a plan, or a rollout that is `drawn`, or both."""

@@ -17,7 +17,7 @@ from apportion_models.arrays import Indices
 from apportion_models.budgets import NO_INSTANCE, Allowance
 from apportion_models.control import Control
 from apportion_models.jit import kernel, whole
-from apportion_models.meter import Meter
+from apportion_models.meter import SLICES, Meter
 from apportion_models.routing.fleet.model import restricted
 from apportion_models.routing.fleet.model_list import ModelList
 from apportion_models.routing.fleet.plan.storing import best_itinerary, load
@@ -152,7 +152,7 @@ class VariationSearch:
             instance=NO_INSTANCE,
         )
         chain = FleetChain(models, 0, allowance, self._control)
-        chain.meter = Meter(allowance, self._control, max(moves, 1), max(moves, 1))
+        chain.meter = Meter(allowance, self._control, max(moves, 1), SLICES.seconds_per_stop * max(moves, 1))
         return chain
 
     def _vary(

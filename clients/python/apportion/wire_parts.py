@@ -1,13 +1,14 @@
-"""Converts the parts of a dispatch to and from their protobuf messages, whose fields have the same
-names."""
+"""Converts the parts of a dispatch or a job shop to and from their protobuf messages, whose fields
+have the same names."""
 
 from functools import cache
 from typing import Any
 
 from apportion.dispatch import Break, Order, PlannedRoute, Scenario, Stop, Vehicle, Window
+from apportion.job_shop import Job
 
 _PARTS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Break, Order, PlannedRoute, Scenario, Stop, Vehicle, Window)
+    kind.__name__: kind for kind in (Break, Job, Order, PlannedRoute, Scenario, Stop, Vehicle, Window)
 }
 _UNSET: dict[Any, dict[str, Any]] = {
     Stop: {"place": 0},

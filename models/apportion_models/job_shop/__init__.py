@@ -1,0 +1,1 @@
+"""The job shop: least makespan, by dispatching, tabu search and path relinking."""

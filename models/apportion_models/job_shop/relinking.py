@@ -1,0 +1,76 @@
+"""Tabu search with path relinking (after Peng, Lü and Cheng, 2015).
+
+A few schedules are each searched from a rollout. Then, again and again, one is built between two of
+them and searched, and takes the place of a worse one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apportion_models.jit import Array
+from apportion_models.job_shop.schedule import new_schedule
+from apportion_models.job_shop.shop import Shop
+from apportion_models.job_shop.tabu import BEST, IMPROVED_AT, MOVES, TabuParams, new_tabu, search
+from apportion_models.ranking.chain import Chain, Elite
+
+
+@dataclass
+class RelinkingParams:
+    patience: float = 20
+    """A search ends after so many moves for each operation that do not improve on its best."""
+    moves_per_member: float = 150
+    """The population has a member for each so many moves per operation of the budget."""
+    most_members: int = 30
+    least_share: float = 0.35
+    """Of the way from one schedule to the other, where the new one lies; and at most its rest."""
+    rollout_share: float = 0.1
+    """Of a member's samples, for the rollouts that it starts from."""
+    most_rollouts: int = 64
+
+
+PARAMS, TABU = RelinkingParams(), TabuParams()
+
+
+class Population:
+    def __init__(self, shop: Shop, tick: float, chain: Chain) -> None:
+        self._shop, self._tick, self._chain = shop, tick, chain
+        self._n, self._rng = len(shop.ticks) - 1, np.random.default_rng(chain.new_key())
+
+    def evolve(self) -> None:
+        chain = self._chain
+        members = sorted(chain.memory.elites, key=lambda each: each.cost)
+        while chain.has_time():
+            moves = chain.memory.moves + chain.meter.moves + chain.meter.moves_until(1.0)
+            size = min(max(int(moves / self._n / PARAMS.moves_per_member), 1), PARAMS.most_members)
+            if len(members) < size:
+                count = PARAMS.rollout_share * chain.meter.affordable(0) / size
+                start = chain.sample(int(min(count, PARAMS.most_rollouts)), is_tilted=True).choices
+            elif size == 1:
+                start = members[0].choices
+            else:
+                first, second = self._rng.choice(size, 2, replace=False)
+                start = self._between(members[first].choices, members[second].choices)
+            if chain.has_time():
+                members = sorted([self._search(start), *members], key=lambda each: each.cost)[:size]
+        chain.memory = chain.memory._replace(elites=(*members,))
+
+    def _between(self, first: Array, second: Array) -> Array:
+        """The order of the weighted means of their times. Every pair on which the two agree keeps
+        its order, so it is on a path of swaps from one to the other, and it has no cycle."""
+        share = self._rng.uniform(PARAMS.least_share, 1 - PARAMS.least_share)
+        ours, theirs = (new_schedule(self._shop, each) for each in (first, second))
+        middles = share * (ours.ends - ours.tails) + (1 - share) * (theirs.ends - theirs.tails)
+        return first[np.argsort(middles[first], kind="stable")]
+
+    def _search(self, order: Array) -> Elite:
+        chain, key, patience = self._chain, self._chain.new_key(), int(PARAMS.patience * self._n)
+        schedule, tabu = new_schedule(self._shop, order), new_tabu(order)
+        while True:
+            left = int(tabu.counts[IMPROVED_AT] + patience - tabu.counts[MOVES])
+            moves = min(chain.meter.slice(), left)
+            chain.meter.charge(search(self._shop, schedule, tabu, key, moves, TABU))
+            chain.offer(found := Elite(int(tabu.counts[BEST]) * self._tick, tabu.best_order.copy()))
+            if not chain.has_time() or tabu.counts[MOVES] - tabu.counts[IMPROVED_AT] >= patience:
+                chain.searched_costs.append(found.cost)
+                return found

@@ -1,0 +1,178 @@
+"""One chain of work on an instance: its meter, its tilt, and its best solution."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from apportion_models.arrays import Key, Reals, Singles, SingleTable
+from apportion_models.budgets import Allowance
+from apportion_models.control import Control
+from apportion_models.jit import Array, kernel
+from apportion_models.meter import Meter
+from apportion_models.ranking.encoder import Graph
+from apportion_models.ranking.scorer import NO_REPLAY, UNTILTED, Draws, Policy, Replay, Tilt, new_draws
+from apportion_models.tilt_weights import weigh
+
+_KEY_STEP = 2**32  # Between the keys of a chain's steps.
+_GROUP_SECONDS = 0.01  # Of a group of rollouts, between looks at the clock and the control.
+
+
+class TiltParams(NamedTuple):
+    group: int
+    """Rollouts between two updates."""
+    rate: float
+    """The share of the way that the tilt's values move in an update."""
+    best: float
+    """The share of that pull which is toward the best rollout so far. The rest is toward the
+    group's, by their tilt weights."""
+    strength: float
+    """That a chain's tilt approaches."""
+    half_strength: float
+    """The rollouts after which it has half of that."""
+
+
+class Elite(NamedTuple):
+    """A good solution, to relink with others."""
+
+    cost: float
+    choices: Array
+
+
+class Memory(NamedTuple):
+    """What a later round goes on from."""
+
+    tilt: Array = UNTILTED.values
+    best_values: Array = UNTILTED.values
+    """Of the best rollout, whose cost is next."""
+    best_rollout: float = math.inf
+    rollouts: int = 0
+    moves: int = 0
+    elites: tuple[Elite, ...] = ()
+
+
+class Solution(NamedTuple):
+    choices: Array
+    answer: Array
+    """The same in the caller's terms, such as the start of each operation."""
+    cost: float
+    feasible: bool
+    bound: float
+    """No solution costs less."""
+    memory: Memory = Memory()
+
+
+class Model(Protocol):
+    """One instance, compiled."""
+
+    tilt_params: TiltParams
+    items: int
+    most_steps: int
+    bound: float
+    infeasible_cost: float
+    """From this on, a solution breaks a constraint."""
+    moves_per_sample: int
+    seconds_per_sample: float
+    """Of search, on a usual core."""
+    seconds_per_rollout: float
+
+    def describe(self) -> Graph: ...
+
+    def roll_out(self, policy: Policy, tilt: Tilt, key: Key, draws: Draws, replay: Replay) -> None:
+        """Fill in every row of `draws`."""
+
+    def search(self, chain: Chain) -> None:
+        """Use all that is on its meter."""
+
+    def answer(self, choices: Array) -> Array: ...
+
+
+class Chain:
+    """It never ends worse than it started."""
+
+    def __init__(
+        self,
+        model: Model,
+        policy: Policy,
+        start: Solution | None,
+        allowance: Allowance,
+        control: Control,
+    ) -> None:
+        self._model, self._policy, self._allowance = model, policy, allowance
+        self._control, self._keys_used = control, 0
+        self.meter = Meter(allowance, control, model.moves_per_sample, model.seconds_per_sample)
+        self.best = Elite(start.cost, start.choices) if start else Elite(math.inf, UNTILTED.guide)
+        self.memory = start.memory if start else Memory()
+        self.rollout_costs: list[float] = []
+        self.searched_costs: list[float] = []
+
+    @property
+    def is_proven(self) -> bool:
+        return self.best.cost <= self._model.bound
+
+    def has_time(self, until: float = 1.0) -> bool:
+        """Always, while there is no solution yet."""
+        return self.best.cost == math.inf or (not self.is_proven and self.meter.progress < until)
+
+    def new_key(self) -> Key:
+        self._keys_used += 1
+        return np.uint64((int(self._allowance.key) + self._keys_used * _KEY_STEP) % 2**64)
+
+    def offer(self, found: Elite) -> None:
+        """Its choices must not change afterwards."""
+        if found.cost < self.best.cost:
+            self.best = found
+        if self._control.is_due(self._allowance.instance):
+            self._control.show(self._allowance.instance, self.solution())
+
+    def solution(self) -> Solution:
+        model, (cost, choices) = self._model, self.best
+        memory = self.memory._replace(moves=self.memory.moves + self.meter.moves)
+        is_feasible = cost < model.infeasible_cost
+        return Solution(choices, model.answer(choices), cost, is_feasible, model.bound, memory)
+
+    def sample(self, count: int, is_tilted: bool) -> Elite:
+        """The best of up to so many rollouts, and of at least one."""
+        model, best = self._model, Elite(math.inf, UNTILTED.guide)
+        group = min(model.tilt_params.group, math.ceil(_GROUP_SECONDS / model.seconds_per_rollout))
+        while best.cost == math.inf or (count > 0 and self.has_time()):
+            size = max(min(group, count, self.meter.rollouts_left()), 1)
+            draws = new_draws(size, model.items, model.most_steps)
+            tilt = self._tilt() if is_tilted else UNTILTED
+            model.roll_out(self._policy, tilt, self.new_key(), draws, NO_REPLAY)
+            self.meter.charge(0, size)
+            count, row = count - size, int(draws.costs.argmin())
+            if self._allowance.probe:
+                self.rollout_costs += draws.costs.tolist()
+            if is_tilted:
+                self._update_tilt(draws, row)
+            if draws.costs[row] < best.cost:
+                best = Elite(float(draws.costs[row]), draws.choices[row, : draws.sizes[row]].copy())
+            self.offer(best)
+        return best
+
+    def _tilt(self) -> Tilt:
+        how, drawn = self._model.tilt_params, self.memory.rollouts
+        strength = how.strength * drawn / (drawn + how.half_strength)
+        return Tilt(self.memory.tilt, strength, self.best.choices)
+
+    def _update_tilt(self, draws: Draws, best_row: int) -> None:
+        how, memory = self._model.tilt_params, self.memory
+        if (cost := float(draws.costs[best_row])) <= memory.best_rollout:
+            memory = memory._replace(best_rollout=cost, best_values=draws.values[best_row].copy())
+        favoured = favoured_values(draws.values, draws.costs, draws.log_probabilities)
+        values = favoured + how.best * (memory.best_values - favoured)
+        if memory.rollouts:
+            values = memory.tilt + how.rate * (values - memory.tilt)
+        self.memory = memory._replace(tilt=values, rollouts=memory.rollouts + len(draws.costs))
+
+
+@kernel
+def favoured_values(values: SingleTable, costs: Reals, log_probabilities: Singles) -> Singles:
+    """The mean of a group's rows, by their tilt weights."""
+    weights, mean = np.empty(len(costs), np.float32), np.zeros(values.shape[1], np.float32)
+    weigh(costs / max(costs.max(), 1e-300), log_probabilities, weights)
+    for row in range(len(costs)):
+        for item in range(len(mean)):
+            mean[item] += weights[row] * values[row, item]
+    return mean

@@ -1,0 +1,1 @@
+"""Training of the ranking policy, for job shop and facility location."""

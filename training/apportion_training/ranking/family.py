@@ -1,0 +1,77 @@
+"""The ranking policy, as the trainer sees it."""
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from apportion.instances import Instance
+from apportion_models.ranking.chain import Model
+from apportion_models.ranking.encoder import ENCODER, FEATURES, NEIGHBOURS, SCORER, Graph, load_encoder
+from apportion_models.ranking.problem import RankingProblem
+from apportion_models.registry import PROBLEMS
+from apportion_training.family import Trainable
+from apportion_training.objectives import OBJECTIVES, Groups
+from apportion_training.onnx_export import to_onnx
+from apportion_training.parity import require_parity
+from apportion_training.ranking.job_shops import random_job_shop, thinned_job_shop
+from apportion_training.ranking.network import Network
+from apportion_training.ranking.sampling import sample_groups
+from apportion_training.recipes import Recipe, Stage
+
+
+@dataclass(frozen=True)
+class RankingFamily:
+    """Its rollouts are drawn on the CPU, wherever its network is."""
+
+    thin: Callable[[Instance, int, Generator], Instance]
+
+    def new_network(self, width: int, layers: int) -> Network:
+        return Network(width, layers)
+
+    def sample(
+        self,
+        network: Network,
+        instances: Sequence[Instance],
+        rollouts: int,
+        rng: Generator,
+        on_gpu: bool = False,
+        reference: Network | None = None,
+    ) -> Groups:
+        return sample_groups(network, [*map(model_of, instances)], rollouts, rng, reference)
+
+    def export(self, network: Network) -> dict[str, bytes]:
+        np.save(scorer := io.BytesIO(), network.scorer().detach().numpy())
+        files = {ENCODER: to_onnx(network, _example(37), (0, 0), ["items"]), SCORER: scorer.getvalue()}
+        with torch.no_grad():
+            expected = network(*map(torch.from_numpy, other := _example(90)))
+        require_parity("encoder", load_encoder(files).encode(other).items, expected.numpy())
+        return files
+
+    def thinned(self, instance: Instance, size: int, rng: Generator) -> Instance:
+        return self.thin(instance, size, rng)
+
+
+def model_of(instance: Instance) -> Model:
+    problem = PROBLEMS[instance.problem]
+    assert isinstance(problem, RankingProblem)
+    return problem.model_of(instance)
+
+
+def _example(items: int) -> Graph:
+    rng = np.random.default_rng(0)
+    return Graph.of([*rng.normal(size=(FEATURES, items))], rng.integers(items, size=(items, NEIGHBOURS)))
+
+
+_SSPO = OBJECTIVES["sspo-leader"]
+_SHOP_STAGE = Stage("base", _SSPO, 30_000, 0.004, (100, 700), batch_stops=1200)
+TRAINABLE_RANKING = [
+    Trainable(
+        RankingFamily(thinned_job_shop),
+        random_job_shop,
+        Recipe("job_shop", 24, 2, (_SHOP_STAGE,), traced=800),
+    ),
+]

@@ -7,6 +7,7 @@ import numpy as np
 
 from apportion.instances import Instance
 from apportion.messages import Method
+from apportion_models.facility_location.problem import FacilityLocationProblem
 from apportion_models.jit import Array
 from apportion_models.job_shop.problem import JobShopProblem
 from apportion_models.knapsack.problem import KnapsackProblem
@@ -29,6 +30,7 @@ _ALL: tuple[AnyProblem, ...] = (
     DispatchProblem(),
     KnapsackProblem(),
     JobShopProblem(),
+    FacilityLocationProblem(),
 )
 PROBLEMS = {problem.name: problem for problem in _ALL}
 

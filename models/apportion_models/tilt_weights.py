@@ -38,5 +38,3 @@ def weigh(costs: Array, log_probabilities: Array, weights: Array) -> None:
         total += weights[row]
     for row in range(len(costs)):
         weights[row] /= total
-
-

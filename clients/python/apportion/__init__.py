@@ -14,7 +14,6 @@ from apportion.dispatch import (
     plan_of,
 )
 from apportion.facility_location import FacilityLocation
-from apportion.job_shop import Job, JobShop
 from apportion.files import read_instance, read_request
 from apportion.formats.limits import Limits
 from apportion.formats.text import FileError
@@ -27,6 +26,7 @@ from apportion.instances import (
     Tsp,
     VehicleRouting,
 )
+from apportion.job_shop import Job, JobShop
 from apportion.messages import (
     Allocation,
     Audit,
@@ -57,13 +57,13 @@ __all__ = [
     "Client",
     "Dispatch",
     "FacilityLocation",
-    "Job",
-    "JobSchedule",
-    "JobShop",
     "FileError",
     "Gain",
     "Instance",
     "InvalidRequestError",
+    "Job",
+    "JobSchedule",
+    "JobShop",
     "Knapsack",
     "LatLng",
     "Limits",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apportion.instances import Instance
-from apportion.places import Places, as_places, vector
+from apportion.places import Floats, Matrix, Places, as_places, vector
 
 
 class FacilityLocation(Instance):
@@ -53,6 +53,21 @@ class FacilityLocation(Instance):
     @property
     def site_places(self) -> Places | None:
         return self.customers if self.sites is None else self.sites
+
+    @property
+    def site_labels(self) -> tuple[str, ...]:
+        are_customers = self.customers is not None and self.sites is None
+        return self.site_ids or self.customer_ids * are_customers
+
+    @property
+    def table(self) -> Floats | None:
+        """[customers, sites], if the distances are given as numbers. A matrix's diagonal is 0."""
+        if self.customers is None:
+            return self.costs.reshape(self.shape)
+        if isinstance(self.customers, Matrix):
+            np.fill_diagonal(table := self.customers.values.copy(), 0)
+            return table
+        return None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -8,7 +8,6 @@ from google.protobuf.wrappers_pb2 import BytesValue, UInt32Value
 
 from apportion.dispatch import Dispatch
 from apportion.facility_location import FacilityLocation
-from apportion.job_shop import JobShop
 from apportion.instances import (
     Instance,
     Knapsack,
@@ -21,6 +20,7 @@ from apportion.instances import (
     Tsp,
     VehicleRouting,
 )
+from apportion.job_shop import JobShop
 from apportion.messages import Allocation, InvalidRequestError, Method, Request
 from apportion.places import Floats, LatLng, Matrix, Places, Points, Rounding
 from apportion.v1 import solver_pb2 as pb
@@ -29,7 +29,9 @@ from apportion.wire_parts import decode_part, encode_part
 MAX_REQUEST_BYTES = 128 * 2**20
 _LENGTH_DELIMITED = 2  # Protobuf's wire type for bytes and packed arrays.
 _ROUTING = Tsp, Orienteering, PrizeCollecting, StochasticPrizeCollecting, VehicleRouting
-_KINDS: dict[str, Any] = {kind.problem: kind for kind in (*_ROUTING, Dispatch, Knapsack, JobShop, FacilityLocation)}
+_KINDS: dict[str, Any] = {
+    kind.problem: kind for kind in (*_ROUTING, Dispatch, Knapsack, JobShop, FacilityLocation)
+}
 _MAY_BE_UNSET = {
     ("dispatch", "durations"),
     ("facility_location", "customers"),

@@ -8,7 +8,8 @@ from apportion.dispatch import Break, Order, PlannedRoute, Scenario, Stop, Vehic
 from apportion.job_shop import Job
 
 _PARTS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Break, Job, Order, PlannedRoute, Scenario, Stop, Vehicle, Window)
+    kind.__name__: kind
+    for kind in (Break, Job, Order, PlannedRoute, Scenario, Stop, Vehicle, Window)
 }
 _UNSET: dict[Any, dict[str, Any]] = {
     Stop: {"place": 0},

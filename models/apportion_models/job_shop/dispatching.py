@@ -16,7 +16,15 @@ from apportion_models.declared import jittable
 from apportion_models.jit import Real, kernel, portable, unsigned
 from apportion_models.job_shop.shop import Shop
 from apportion_models.ranking.scorer import (
-    LIVE, MOST_CANDIDATES, Draws, Policy, Replay, Step, Tilt, choose, new_step,
+    LIVE,
+    MOST_CANDIDATES,
+    Draws,
+    Policy,
+    Replay,
+    Step,
+    Tilt,
+    choose,
+    new_step,
 )
 from apportion_models.splitmix import subkey
 
@@ -27,7 +35,8 @@ _WORK_LEFT, _BOUND = range(2)
 
 
 class Floor(NamedTuple):
-    """The state of a rollout. All but the first two have an entry for each machine, and one more."""
+    """The state of a rollout. All but the first two have an entry for each machine, and one
+    more."""
 
     released: Reals  # [n + 1], when an operation's job is ready for it
     behind: Indices  # [n + 1], the next in its machine's queue
@@ -47,9 +56,18 @@ class Floor(NamedTuple):
 def new_floor(shop: Shop) -> Floor:
     n, m = len(shop.ticks), len(shop.loads)
     return Floor(
-        np.zeros(n), np.zeros(n, np.uint32), np.zeros(m, np.uint32), np.zeros(m, np.uint32),
-        np.zeros(m, np.uint32), np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m),
-        np.zeros(2 * m), np.zeros(2 * m, np.uint32), np.zeros(2),
+        np.zeros(n),
+        np.zeros(n, np.uint32),
+        np.zeros(m, np.uint32),
+        np.zeros(m, np.uint32),
+        np.zeros(m, np.uint32),
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(2 * m),
+        np.zeros(2 * m, np.uint32),
+        np.zeros(2),
     )
 
 
@@ -138,7 +156,9 @@ def _observe(shop: Shop, floor: Floor, step: Step, count: int, per_tick: Real) -
         for ahead in range(3):  # How long the job would wait at its next machines, and their loads.
             each = shop.job_next[each]
             there, is_real = shop.machines[each], shop.ticks[each] > 0
-            busy = max(floor.free[there], now) + floor.queued[there] + floor.coming[there] * ahead / 2
+            busy = (
+                max(floor.free[there], now) + floor.queued[there] + floor.coming[there] * ahead / 2
+            )
             live[10 + 2 * ahead] = (busy - end) * per_tick * is_real
             live[11 + 2 * ahead] = 5 * floor.load_left[there] * per_horizon - 3
             end += shop.ticks[each]
@@ -150,15 +170,24 @@ def _lean(tilt: Tilt, step: Step, count: int) -> None:
     for c in range(count):
         bias = np.float32(0)
         for rival in range(count if tilt.strength else 0):
-            lead = max(tilt.values[step.candidates[c]] - tilt.values[step.candidates[rival]], np.float32(0))
+            lead = max(
+                tilt.values[step.candidates[c]] - tilt.values[step.candidates[rival]], np.float32(0)
+            )
             bias -= lead / (lead + _PAIR_WIDTH)
         step.biases[c] = tilt.strength * bias
 
 
 @portable
 def roll_out_row(
-    shop: Shop, policy: Policy, tilt: Tilt, key: Real, draws: Draws, row: int, replay: Replay,
-    floor: Floor, step: Step,
+    shop: Shop,
+    policy: Policy,
+    tilt: Tilt,
+    key: Real,
+    draws: Draws,
+    row: int,
+    replay: Replay,
+    floor: Floor,
+    step: Step,
 ) -> None:
     """Its cost is in ticks, and its values are its starts, in mean durations."""
     floor.totals[_WORK_LEFT], floor.totals[_BOUND] = 0, shop.bound
@@ -189,7 +218,9 @@ def roll_out_row(
 
 
 @kernel
-def roll_out(shop: Shop, policy: Policy, tilt: Tilt, key: Key, draws: Draws, replay: Replay) -> None:
+def roll_out(
+    shop: Shop, policy: Policy, tilt: Tilt, key: Key, draws: Draws, replay: Replay
+) -> None:
     floor, step = new_floor(shop), new_step()
     for row in range(len(draws.costs)):
         roll_out_row(shop, policy, tilt, key, draws, row, replay, floor, step)

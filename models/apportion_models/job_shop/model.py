@@ -10,8 +10,9 @@ from apportion_models.job_shop.features import describe_shop
 from apportion_models.job_shop.operations import operations_of
 from apportion_models.job_shop.relinking import Population
 from apportion_models.job_shop.shop import compile_shop, starts_of
-from apportion_models.ranking.chain import Chain, TiltParams
+from apportion_models.ranking.chain import Chain
 from apportion_models.ranking.encoder import Graph
+from apportion_models.ranking.model import Model, TiltParams
 from apportion_models.ranking.scorer import Draws, Policy, Replay, Tilt
 
 MOVES_PER_SAMPLE = 400
@@ -25,7 +26,7 @@ def seconds_per_rollout[Size: (float, Array)](operations: Size) -> Size:
     return 5e-6 + 2e-7 * operations
 
 
-class ShopModel:
+class ShopModel(Model):
     tilt_params = TiltParams(group=8, rate=0.5, best=0.5, strength=4.0, half_strength=100)
     infeasible_cost, moves_per_sample = math.inf, MOVES_PER_SAMPLE
 

@@ -8,16 +8,15 @@ import numpy as np
 from apportion.job_shop import JobShop
 from apportion.messages import JobSchedule, Method, Result, Status
 from apportion.places import Floats
-from apportion_models.budgets import Allowance
-from apportion_models.control import UNATTENDED, Control
+from apportion_models.control import Control
 from apportion_models.job_shop import dispatching, schedule, shop, tabu
 from apportion_models.job_shop.model import ShopModel, seconds_per_rollout, seconds_per_sample
 from apportion_models.job_shop.validate import validate_job_shop
 from apportion_models.job_shop.verify import verify_schedule
 from apportion_models.problem import Estimates, Exact, WarmUp
-from apportion_models.ranking.chain import Chain, Solution, favoured_values
+from apportion_models.ranking.chain import favoured_values
+from apportion_models.ranking.model import Solution
 from apportion_models.ranking.problem import RankingProblem
-from apportion_models.ranking.scorer import UNLEARNED
 from apportion_models.validation import rejections
 
 # Estimates in seconds: for an instance, and for each of its operations.
@@ -57,21 +56,16 @@ class JobShopProblem(RankingProblem[JobShop]):
     def model_of(self, instance: JobShop) -> ShopModel:
         return ShopModel(instance)
 
-    def construct(self, instances: Sequence[JobShop]) -> list[Solution]:
-        """One rollout each, by the priors alone."""
-        one = Allowance(np.uint64(0), 1)
-        chains = [Chain(ShopModel(each), UNLEARNED, None, one, UNATTENDED) for each in instances]
-        for chain in chains:
-            chain.sample(1, is_tilted=False)
-        return [chain.solution() for chain in chains]
-
     def result_of(self, instance: JobShop, solution: Solution) -> Result:
         return _result(instance, solution.answer, solution.bound, solution.cost <= solution.bound)
 
     def warm_ups(self) -> list[WarmUp]:
         rng = np.random.default_rng(0)
         example = JobShop([(rng.permutation(6), rng.random(6)) for _ in range(6)])
-        kernels = (*(dispatching.roll_out, favoured_values, schedule.new_schedule, tabu.search), *(shop.one_machine_bound, shop.timetable))
+        kernels = (
+            *(dispatching.roll_out, favoured_values, schedule.new_schedule, tabu.search),
+            *(shop.one_machine_bound, shop.timetable),
+        )
         return [WarmUp(lambda _, request: not request.validate_only, kernels, [example])]
 
 

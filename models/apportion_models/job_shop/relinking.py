@@ -12,7 +12,8 @@ from apportion_models.jit import Array
 from apportion_models.job_shop.schedule import new_schedule
 from apportion_models.job_shop.shop import Shop
 from apportion_models.job_shop.tabu import BEST, IMPROVED_AT, MOVES, TabuParams, new_tabu, search
-from apportion_models.ranking.chain import Chain, Elite
+from apportion_models.ranking.chain import Chain
+from apportion_models.ranking.model import Elite
 
 
 @dataclass

@@ -32,7 +32,11 @@ def new_schedule(shop: Shop, order: Indices) -> Schedule:
         each = order[place]
         places[each], previous[each] = place, lasts[shop.machines[each]]
         following[previous[each]] = lasts[shop.machines[each]] = each
-    ends, tails, marks = np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64)
+    ends, tails, marks = (
+        np.zeros(n + 1, np.int64),
+        np.zeros(n + 1, np.int64),
+        np.zeros(n + 1, np.int64),
+    )
     schedule = Schedule(previous, following, order.copy(), places, ends, tails, marks, order.copy())
     update_paths(shop, schedule, 0, n - 1)
     return schedule
@@ -82,8 +86,8 @@ def move(shop: Shop, schedule: Schedule, moved: int, past: int, mark: int) -> No
 
 @step
 def sort_by_start(shop: Shop, schedule: Schedule) -> None:
-    """By insertion, since the order is nearly so. Then a move spans less of it, and neighbours in it
-    seldom wait for each other, so the processor works on several at once."""
+    """By insertion, since the order is nearly so. Then a move spans less of it, and neighbours in
+    it seldom wait for each other, so the processor works on several at once."""
     order, ends = schedule.order, schedule.ends
     for place in range(1, len(order)):
         each, free = order[place], place

@@ -117,7 +117,9 @@ def _considered(
         other = path[unsigned(place)]
         pair = _pair(other, moved) if is_forward else _pair(moved, other)
         is_tabu |= tabu.until[unsigned(pair)] > tabu.counts[MOVES]
-    estimate = noise + (_NEVER // 2 if is_tabu and new.estimate >= tabu.counts[BEST] else new.estimate)
+    estimate = noise + (
+        _NEVER // 2 if is_tabu and new.estimate >= tabu.counts[BEST] else new.estimate
+    )
     return Choice(estimate, new.moved, new.past) if estimate < best.estimate else best
 
 
@@ -172,7 +174,11 @@ def _trace_path(shop: Shop, schedule: Schedule, path: Indices, bits: int) -> int
     while tails[each]:
         path[unsigned(count)], count = each, count + 1
         in_job, on_machine = shop.job_next[each], schedule.machine_next[each]
-        each = in_job if tails[in_job] + ((bits >> (count & 63)) & 1) > tails[on_machine] else on_machine
+        each = (
+            in_job
+            if tails[in_job] + ((bits >> (count & 63)) & 1) > tails[on_machine]
+            else on_machine
+        )
     return count
 
 
@@ -217,7 +223,9 @@ def _make_move(shop: Shop, schedule: Schedule, tabu: Tabu, key: Key, params: Tab
 
 
 @kernel
-def search(shop: Shop, schedule: Schedule, tabu: Tabu, key: Key, moves: int, params: TabuParams) -> int:
+def search(
+    shop: Shop, schedule: Schedule, tabu: Tabu, key: Key, moves: int, params: TabuParams
+) -> int:
     """Returns the moves made, which are fewer once the bound is met."""
     for made in range(moves):
         if tabu.counts[BEST] <= shop.bound:

@@ -19,7 +19,8 @@ def verify_schedule(instance: JobShop, starts: Floats) -> float:
         before, after = order[:-1], order[1:]
         if (early := (shared[before] == shared[after]) & (starts[after] < ends[before])).any():
             late, soon = (
-                operation_name(instance, operations, each[early.argmax()]) for each in (before, after)
+                operation_name(instance, operations, each[early.argmax()])
+                for each in (before, after)
             )
             raise BrokenConstraintError(f"{soon} starts before {late} has ended")
     return float(ends.max())

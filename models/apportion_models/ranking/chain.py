@@ -1,90 +1,25 @@
 """One chain of work on an instance: its meter, its tilt, and its best solution."""
 
 import math
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from apportion_models.arrays import Key, Reals, Singles, SingleTable
 from apportion_models.budgets import Allowance
 from apportion_models.control import Control
-from apportion_models.jit import Array, kernel
+from apportion_models.jit import kernel
 from apportion_models.meter import Meter
-from apportion_models.ranking.encoder import Graph
-from apportion_models.ranking.scorer import NO_REPLAY, UNTILTED, Draws, Policy, Replay, Tilt, new_draws
+from apportion_models.ranking.model import Elite, Memory, Model, Solution, best_of
+from apportion_models.ranking.scorer import (
+    UNTILTED,
+    Draws,
+    Policy,
+    Tilt,
+)
 from apportion_models.tilt_weights import weigh
 
 _KEY_STEP = 2**32  # Between the keys of a chain's steps.
 _GROUP_SECONDS = 0.01  # Of a group of rollouts, between looks at the clock and the control.
-
-
-class TiltParams(NamedTuple):
-    group: int
-    """Rollouts between two updates."""
-    rate: float
-    """The share of the way that the tilt's values move in an update."""
-    best: float
-    """The share of that pull which is toward the best rollout so far. The rest is toward the
-    group's, by their tilt weights."""
-    strength: float
-    """That a chain's tilt approaches."""
-    half_strength: float
-    """The rollouts after which it has half of that."""
-
-
-class Elite(NamedTuple):
-    """A good solution, to relink with others."""
-
-    cost: float
-    choices: Array
-
-
-class Memory(NamedTuple):
-    """What a later round goes on from."""
-
-    tilt: Array = UNTILTED.values
-    best_values: Array = UNTILTED.values
-    """Of the best rollout, whose cost is next."""
-    best_rollout: float = math.inf
-    rollouts: int = 0
-    moves: int = 0
-    elites: tuple[Elite, ...] = ()
-
-
-class Solution(NamedTuple):
-    choices: Array
-    answer: Array
-    """The same in the caller's terms, such as the start of each operation."""
-    cost: float
-    feasible: bool
-    bound: float
-    """No solution costs less."""
-    memory: Memory = Memory()
-
-
-class Model(Protocol):
-    """One instance, compiled."""
-
-    tilt_params: TiltParams
-    items: int
-    most_steps: int
-    bound: float
-    infeasible_cost: float
-    """From this on, a solution breaks a constraint."""
-    moves_per_sample: int
-    seconds_per_sample: float
-    """Of search, on a usual core."""
-    seconds_per_rollout: float
-
-    def describe(self) -> Graph: ...
-
-    def roll_out(self, policy: Policy, tilt: Tilt, key: Key, draws: Draws, replay: Replay) -> None:
-        """Fill in every row of `draws`."""
-
-    def search(self, chain: Chain) -> None:
-        """Use all that is on its meter."""
-
-    def answer(self, choices: Array) -> Array: ...
 
 
 class Chain:
@@ -126,10 +61,8 @@ class Chain:
             self._control.show(self._allowance.instance, self.solution())
 
     def solution(self) -> Solution:
-        model, (cost, choices) = self._model, self.best
-        memory = self.memory._replace(moves=self.memory.moves + self.meter.moves)
-        is_feasible = cost < model.infeasible_cost
-        return Solution(choices, model.answer(choices), cost, is_feasible, model.bound, memory)
+        moves = self.memory.moves + self.meter.moves
+        return self._model.solution_of(self.best, self.memory._replace(moves=moves))
 
     def sample(self, count: int, is_tilted: bool) -> Elite:
         """The best of up to so many rollouts, and of at least one."""
@@ -137,17 +70,15 @@ class Chain:
         group = min(model.tilt_params.group, math.ceil(_GROUP_SECONDS / model.seconds_per_rollout))
         while best.cost == math.inf or (count > 0 and self.has_time()):
             size = max(min(group, count, self.meter.rollouts_left()), 1)
-            draws = new_draws(size, model.items, model.most_steps)
             tilt = self._tilt() if is_tilted else UNTILTED
-            model.roll_out(self._policy, tilt, self.new_key(), draws, NO_REPLAY)
+            draws = model.draw(self._policy, tilt, self.new_key(), size)
             self.meter.charge(0, size)
-            count, row = count - size, int(draws.costs.argmin())
+            count -= size
             if self._allowance.probe:
                 self.rollout_costs += draws.costs.tolist()
             if is_tilted:
-                self._update_tilt(draws, row)
-            if draws.costs[row] < best.cost:
-                best = Elite(float(draws.costs[row]), draws.choices[row, : draws.sizes[row]].copy())
+                self._update_tilt(draws)
+            best = min(best, best_of(draws), key=lambda each: each.cost)
             self.offer(best)
         return best
 
@@ -156,8 +87,8 @@ class Chain:
         strength = how.strength * drawn / (drawn + how.half_strength)
         return Tilt(self.memory.tilt, strength, self.best.choices)
 
-    def _update_tilt(self, draws: Draws, best_row: int) -> None:
-        how, memory = self._model.tilt_params, self.memory
+    def _update_tilt(self, draws: Draws) -> None:
+        how, memory, best_row = self._model.tilt_params, self.memory, draws.costs.argmin()
         if (cost := float(draws.costs[best_row])) <= memory.best_rollout:
             memory = memory._replace(best_rollout=cost, best_values=draws.values[best_row].copy())
         favoured = favoured_values(draws.values, draws.costs, draws.log_probabilities)

@@ -44,7 +44,12 @@ class Encoder:
 def load_encoder(files: Mapping[str, bytes]) -> Encoder:
     """It is tried out, since the kernels check no bounds."""
     encoder = Encoder(OnnxModel(files[ENCODER]), np.load(io.BytesIO(files[SCORER])))
-    policy, expected = encoder.encode(Graph.of([], np.zeros((2, NEIGHBOURS)))), [(2, HIDDEN), (WEIGHTS,)]
-    if [each.shape for each in policy if each.dtype == np.float32 and np.isfinite(each).all()] != expected:
+    policy, expected = (
+        encoder.encode(Graph.of([], np.zeros((2, NEIGHBOURS)))),
+        [(2, HIDDEN), (WEIGHTS,)],
+    )
+    if [
+        each.shape for each in policy if each.dtype == np.float32 and np.isfinite(each).all()
+    ] != expected:
         raise ValueError(f"the policy's arrays are not finite float32 of shapes {expected}")
     return encoder

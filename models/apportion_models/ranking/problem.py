@@ -14,8 +14,9 @@ from apportion_models.control import UNATTENDED, Control
 from apportion_models.jit import Array
 from apportion_models.prediction.sample_stats import KEPT_ATTEMPTS, ProbeStats
 from apportion_models.problem import Outcomes, Problem, TimeLimit
-from apportion_models.ranking.chain import Chain, Model, Solution
+from apportion_models.ranking.chain import Chain
 from apportion_models.ranking.encoder import ENCODER, SCORER, Encoder, load_encoder
+from apportion_models.ranking.model import Memory, Model, Solution
 from apportion_models.ranking.scorer import UNLEARNED, Policy
 from apportion_models.verification import BrokenConstraintError
 
@@ -41,6 +42,11 @@ class RankingProblem[I: Instance](Problem[I, list[Compiled], Solution]):
 
     def load_policy(self, files: Mapping[str, bytes]) -> Encoder:
         return load_encoder(files)
+
+    def construct(self, instances: Sequence[I]) -> list[Solution]:
+        return [
+            model.solution_of(model.rough(), Memory()) for model in map(self.model_of, instances)
+        ]
 
     def compile(
         self,
@@ -71,10 +77,7 @@ class RankingProblem[I: Instance](Problem[I, list[Compiled], Solution]):
             allowance, started = allowance_by_clock(allowances, place), time.monotonic()
             model, policy = data[row]
             if not allowance.samples:
-                chain = Chain(model, policy, start, allowance._replace(samples=1), control)
-                if not start:
-                    chain.sample(1, is_tilted=False)
-                outcomes.solutions[place] = chain.solution()
+                outcomes.solutions[place] = start or model.solution_of(model.rough(), Memory())
                 continue
             chain = Chain(model, policy, start, allowance, control)
             if budgets.method == Method.SEARCH:
@@ -113,5 +116,5 @@ def _record(seen: ProbeStats, place: int, chain: Chain, model: Model) -> None:
     seen.attempts[place, : len(searched or drawn)] = searched or drawn
     seen.rollout[place] = np.mean(drawn) if drawn else np.nan
     # Where there is a bound, its share of the cost says most about what is left to gain.
-    share = model.bound / chain.best.cost if chain.best.cost > model.bound > 0 else np.nan
-    seen.coverage[place] = 1 if chain.is_proven else share if share > 0 else len(chain.best.choices) / model.items
+    cost, choices = chain.best
+    seen.coverage[place] = model.bound / cost if model.bound else len(choices) / model.items

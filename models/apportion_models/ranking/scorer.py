@@ -12,7 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.arrays import (
-    ByteTable, IndexTable, Indices, Integers, Reals, Singles, SingleTable,
+    ByteTable,
+    IndexTable,
+    Indices,
+    Integers,
+    Reals,
+    Singles,
+    SingleTable,
 )
 from apportion_models.declared import jittable
 from apportion_models.jit import Real, vectorised

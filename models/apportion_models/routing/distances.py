@@ -43,7 +43,7 @@ def measure_places(
         matrix, no_road, reach = finite_matrix(values, longest, other_costs)
         metric = NO_METRIC._replace(matrix=matrix, no_road=no_road, symmetric=is_symmetric(matrix))
     else:
-        kind, coordinates, diameter = _coordinates(places)
+        kind, coordinates, diameter = coordinates_of(places)
         metric = Metric(
             kind, coordinates.take(stops, 0), NO_METRIC.matrix, diameter, *NO_METRIC[4:]
         )
@@ -115,7 +115,7 @@ def has_whole_distances(metric: Metric) -> bool:
     )
 
 
-def _coordinates(places: Places) -> tuple[int, Array, float]:
+def coordinates_of(places: Places) -> tuple[int, Array, float]:
     assert not isinstance(places, Matrix)
     if isinstance(places, LatLng):
         return (

@@ -50,11 +50,11 @@ def distance(metric: Metric, i: Real, j: Real) -> Real:
     squared, kind = squared_chord(metric, i, j), metric.kind & (ENDED - 1)
     if kind == PLANE:
         return math.sqrt(squared)
-    return _ruled_distance(kind, metric.diameter, squared, i == j)
+    return ruled_distance(kind, metric.diameter, squared, i == j)
 
 
 @portable
-def _ruled_distance(kind: int, diameter: Real, squared: Real, same_stop: bool) -> Real:
+def ruled_distance(kind: int, diameter: Real, squared: Real, same_stop: bool) -> Real:
     # `math.floor` gives an integer on the CPU and a float on CUDA; times one, a float on both.
     if kind == NEAREST:
         return _ONE * math.floor(math.sqrt(squared) + _HALF)

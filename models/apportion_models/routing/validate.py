@@ -57,7 +57,11 @@ def validate_routing(instance: Routing, amounts: Sequence[str], in_range: bool) 
 
 
 def validate_places(
-    places: Places, name_of: Callable[[int], str], in_range: bool = False, largest: float = LARGEST
+    places: Places,
+    name_of: Callable[[int], str],
+    in_range: bool = False,
+    largest: float = LARGEST,
+    field: str = "places",
 ) -> None:
     if isinstance(places, Matrix):
         bad = ~(places.values >= 0)
@@ -65,25 +69,25 @@ def validate_places(
         if bad.any():
             i, j = divmod(int(bad.argmax()), len(bad))
             raise invalid(
-                f"places.matrix.values has {number(places.values[i, j])} "
+                f"{field}.matrix.values has {number(places.values[i, j])} "
                 f"from {name_of(i)} to {name_of(j)}; "
                 "a distance must be at least 0, or infinity for a missing road"
             )
     elif isinstance(places, LatLng):
-        require_length("places.lat_lng.longitude", places.longitude, "latitude", len(places))
+        require_length(f"{field}.lat_lng.longitude", places.longitude, "latitude", len(places))
         if not in_range:
             for name, most in (("latitude", _MOST_LATITUDE), ("longitude", _MOST_LONGITUDE)):
-                require_range(f"places.lat_lng.{name}", getattr(places, name), -most, most)
+                require_range(f"{field}.lat_lng.{name}", getattr(places, name), -most, most)
     else:
-        require_length("places.points.y", places.y, "x", len(places))
+        require_length(f"{field}.points.y", places.y, "x", len(places))
         if not in_range:
             largest = _LARGEST_ROUNDED if places.rounding else largest
-            require_range("places.points.x", places.x, -largest, largest)
-            require_range("places.points.y", places.y, -largest, largest)
+            require_range(f"{field}.points.x", places.x, -largest, largest)
+            require_range(f"{field}.points.y", places.y, -largest, largest)
         if not isinstance(places.rounding, Rounding):
-            raise invalid(f"places.points.rounding is {places.rounding!r}; it must be a Rounding")
+            raise invalid(f"{field}.points.rounding is {places.rounding!r}; it must be a Rounding")
     if not 1 <= len(places) <= MAX_SIZE:
-        raise invalid(f"places has {len(places)} stops; it must have from 1 to {MAX_SIZE}")
+        raise invalid(f"{field} has {len(places)} stops; it must have from 1 to {MAX_SIZE}")
 
 
 def _validate_options(instance: Routing) -> None:

@@ -18,7 +18,14 @@ from apportion_server.engine.tasks import HELD_SIZE
 MAX_TOTAL_STOPS = 2_000_000
 _MOST_LIST_ENTRIES = 3 * MAX_TOTAL_STOPS  # A label, a place in a route, and one in a list of stops.
 _ENTRIES_PER_PART = 5  # What an order, a vehicle or a break takes in memory, apart from its lists.
-_LISTS = ("required_stops", "visited_stops", "required_sites", "machine_ids", "customer_ids", "site_ids")
+_LISTS = (
+    "required_stops",
+    "visited_stops",
+    "required_sites",
+    "machine_ids",
+    "customer_ids",
+    "site_ids",
+)
 _MOST_SETTINGS = 100
 _VARINT, _FIXED_WIDTHS, _DELIMITED = 0, {1: 8, 5: 4}, 2  # Protobuf's wire types.
 
@@ -107,9 +114,7 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
     count = 0
     for instance in message.instances:
         problem = getattr(instance, instance.WhichOneof("problem") or "tsp")
-        count += sum(
-            len(getattr(problem, name, ())) for name in _LISTS
-        )
+        count += sum(len(getattr(problem, name, ())) for name in _LISTS)
         count += _ENTRIES_PER_PART * len(jobs := instance.job_shop.jobs)
         if count <= _MOST_LIST_ENTRIES:
             count += sum(max(len(job.machines), len(job.durations)) for job in jobs)

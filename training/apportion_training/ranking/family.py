@@ -9,8 +9,15 @@ import torch
 from numpy.random import Generator
 
 from apportion.instances import Instance
-from apportion_models.ranking.chain import Model
-from apportion_models.ranking.encoder import ENCODER, FEATURES, NEIGHBOURS, SCORER, Graph, load_encoder
+from apportion_models.ranking.encoder import (
+    ENCODER,
+    FEATURES,
+    NEIGHBOURS,
+    SCORER,
+    Graph,
+    load_encoder,
+)
+from apportion_models.ranking.model import Model
 from apportion_models.ranking.problem import RankingProblem
 from apportion_models.registry import PROBLEMS
 from apportion_training.family import Trainable
@@ -19,6 +26,7 @@ from apportion_training.onnx_export import to_onnx
 from apportion_training.parity import require_parity
 from apportion_training.ranking.job_shops import random_job_shop, thinned_job_shop
 from apportion_training.ranking.network import Network
+from apportion_training.ranking.regions import random_region, thinned_region
 from apportion_training.ranking.sampling import sample_groups
 from apportion_training.recipes import Recipe, Stage
 
@@ -45,7 +53,10 @@ class RankingFamily:
 
     def export(self, network: Network) -> dict[str, bytes]:
         np.save(scorer := io.BytesIO(), network.scorer().detach().numpy())
-        files = {ENCODER: to_onnx(network, _example(37), (0, 0), ["items"]), SCORER: scorer.getvalue()}
+        files = {
+            ENCODER: to_onnx(network, _example(37), (0, 0), ["items"]),
+            SCORER: scorer.getvalue(),
+        }
         with torch.no_grad():
             expected = network(*map(torch.from_numpy, other := _example(90)))
         require_parity("encoder", load_encoder(files).encode(other).items, expected.numpy())
@@ -63,15 +74,23 @@ def model_of(instance: Instance) -> Model:
 
 def _example(items: int) -> Graph:
     rng = np.random.default_rng(0)
-    return Graph.of([*rng.normal(size=(FEATURES, items))], rng.integers(items, size=(items, NEIGHBOURS)))
+    return Graph.of(
+        [*rng.normal(size=(FEATURES, items))], rng.integers(items, size=(items, NEIGHBOURS))
+    )
 
 
 _SSPO = OBJECTIVES["sspo-leader"]
 _SHOP_STAGE = Stage("base", _SSPO, 30_000, 0.004, (100, 700), batch_stops=1200)
+_REGION_STAGE = Stage("base", _SSPO, 4000, 0.008, (50, 400), batch_stops=800)
 TRAINABLE_RANKING = [
     Trainable(
         RankingFamily(thinned_job_shop),
         random_job_shop,
         Recipe("job_shop", 24, 2, (_SHOP_STAGE,), traced=800),
+    ),
+    Trainable(
+        RankingFamily(thinned_region),
+        random_region,
+        Recipe("facility_location", 16, 1, (_REGION_STAGE,), traced=600),
     ),
 ]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from apportion_models.arrays import Key
 from apportion_models.jit import Array
-from apportion_models.ranking.chain import Model
+from apportion_models.ranking.model import Model
 from apportion_models.ranking.scorer import NO_REPLAY, UNTILTED, Draws, Policy, Replay, new_draws
 from apportion_training.objectives import Groups
 from apportion_training.ranking.network import Network
@@ -25,8 +25,7 @@ class Group(NamedTuple):
     draws: Draws
 
     def policy(self, items: Tensor, weights: Tensor) -> Policy:
-        """It shares the tensors' memory."""
-        return Policy(items.detach().numpy()[self.rows], weights.detach().numpy())
+        return _policy(items, weights, self.rows)
 
     def replay(self, policy: Policy, slopes: Array, gradient: Policy) -> Array:
         """Returns the log-probabilities under this policy."""
@@ -35,14 +34,23 @@ class Group(NamedTuple):
         return again.log_probabilities
 
 
+def _policy(items: Tensor, weights: Tensor, rows: slice) -> Policy:
+    """It shares the tensors' memory."""
+    return Policy(items.detach().numpy()[rows], weights.detach().numpy())
+
+
 def encode(network: Network, models: Sequence[Model]) -> tuple[Tensor, Tensor, list[slice]]:
     """The items' encodings, the scorer's weights, and each instance's rows."""
     graphs = [model.describe() for model in models]
     ends = np.cumsum([len(graph.features) for graph in graphs]).tolist()
     spans = [*map(slice, [0, *ends], ends)]
     features = np.concatenate([graph.features for graph in graphs])
-    neighbours = np.concatenate([g.neighbours + s.start for g, s in zip(graphs, spans, strict=True)])
-    items = network(*(torch.from_numpy(each).to(network.live.device) for each in (features, neighbours)))
+    neighbours = np.concatenate(
+        [g.neighbours + s.start for g, s in zip(graphs, spans, strict=True)]
+    )
+    items = network(
+        *(torch.from_numpy(each).to(network.live.device) for each in (features, neighbours))
+    )
     return items.cpu(), network.scorer().cpu(), spans
 
 
@@ -55,10 +63,10 @@ def sample_groups(
 ) -> Groups:
     items, weights, spans = encode(network, models)
     keys = rng.integers(2**64, size=len(models), dtype=np.uint64)
-    blank = (new_draws(size, model.items, model.most_steps) for model in models)
-    groups = [*map(Group, models, spans, keys, blank, strict=True)]
-    for group in groups:
-        group.model.roll_out(group.policy(items, weights), UNTILTED, group.key, group.draws, NO_REPLAY)
+    groups = [
+        Group(model, rows, key, model.draw(_policy(items, weights, rows), UNTILTED, key, size))
+        for model, rows, key in zip(models, spans, keys, strict=True)
+    ]
     return Groups(
         LogProbabilities.apply(items, weights, groups),
         torch.from_numpy(np.stack([group.draws.costs for group in groups])),
@@ -81,7 +89,9 @@ def judge(network: Network, groups: Sequence[Group]) -> Tensor:
     """The log-probabilities of rollouts that another policy may have drawn."""
     items, weights, _ = encode(network, [group.model for group in groups])
     none = np.zeros(len(groups[0].draws.costs), np.float32)
-    nats = [group.replay(group.policy(items, weights), none, NO_REPLAY.gradient) for group in groups]
+    nats = [
+        group.replay(group.policy(items, weights), none, NO_REPLAY.gradient) for group in groups
+    ]
     return torch.from_numpy(np.stack(nats))
 
 

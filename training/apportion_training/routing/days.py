@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from apportion.dispatch import Break, Dispatch, Order, Stop, Vehicle, Window
 from apportion.places import Points, Rounding
-from apportion_training.routing.maps import random_points
+from apportion_training.maps import random_points
 from apportion_training.sources import log_uniform
 
 _HOUR = 3600

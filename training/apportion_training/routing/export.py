@@ -1,8 +1,5 @@
 """Turns a network into a bundle's encoder. ONNX is checked against torch."""
 
-import logging
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor, nn

@@ -14,8 +14,8 @@ from apportion.instances import (
 )
 from apportion.places import Floats
 from apportion_models.routing.legs import leg_lengths
+from apportion_training.maps import random_places, random_points
 from apportion_training.routing.days import random_day
-from apportion_training.routing.maps import random_places, random_points
 from apportion_training.sources import Source, log_uniform
 
 

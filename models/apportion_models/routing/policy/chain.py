@@ -81,7 +81,9 @@ class Chain(Structure, ABC):
         self.data, self.metric, self.constraints = data, data.metric, data.constraints
         self.policy, self.n, self.started = policy, len(data.graph.scale), time.monotonic()
         self.how, self.allowance, self.control, self.keys_used = how, allowance, control, 0
-        self.meter = Meter(allowance, control, self.moves_per_stop * self.n, SLICES.seconds_per_stop * self.n)
+        self.meter = Meter(
+            allowance, control, self.moves_per_stop * self.n, SLICES.seconds_per_stop * self.n
+        )
         self.best, self.cost = start.stops, start.cost
         self.bias = start.bias.copy() if len(start.bias) else np.zeros((self.n, SLOTS), np.float32)
         self.elites, self.drawn, self.population = start.elites[:], start.drawn[:], no_routes()

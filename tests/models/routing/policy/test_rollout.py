@@ -8,8 +8,8 @@ from scipy import stats
 from apportion.messages import Status
 from apportion_models.routing.policy.candidates import SLOTS
 from apportion_models.routing.policy.rollout import sample
-from apportion_models.tilt_weights import weigh
 from apportion_models.routing.solution import RouteSolution
+from apportion_models.tilt_weights import weigh
 from tests.models.routing.helpers import compiled, problem_data, verified
 from tests.oracles import SEEN_WHOLE, assert_solves, instances, is_solvable, random_instance
 

@@ -144,7 +144,12 @@ class FleetChain(Structure):
             PARAMS.last_timed_temperature if model.uses.time else PARAMS.last_temperature
         )
         self.heat = PARAMS.timed_heat if model.uses.time else 1.0
-        self.meter = Meter(allowance, control, max(self.n, PARAMS.fewest_moves_per_sample), SLICES.seconds_per_stop * self.n)
+        self.meter = Meter(
+            allowance,
+            control,
+            max(self.n, PARAMS.fewest_moves_per_sample),
+            SLICES.seconds_per_stop * self.n,
+        )
 
     def run(self, start: RouteSolution) -> FleetOutcome:
         """`start` has a plan, or a rollout that is `drawn`, or both."""

@@ -152,7 +152,9 @@ class VariationSearch:
             instance=NO_INSTANCE,
         )
         chain = FleetChain(models, 0, allowance, self._control)
-        chain.meter = Meter(allowance, self._control, max(moves, 1), SLICES.seconds_per_stop * max(moves, 1))
+        chain.meter = Meter(
+            allowance, self._control, max(moves, 1), SLICES.seconds_per_stop * max(moves, 1)
+        )
         return chain
 
     def _vary(

@@ -73,6 +73,9 @@ _LIMITS = (
         help="Of distances between points. By default, a benchmark file's published rule.",
     ),
     click.option(
+        "--site-count", type=click.IntRange(min=1), help="Open so many sites among a list's places."
+    ),
+    click.option(
         "--column",
         "columns",
         multiple=True,

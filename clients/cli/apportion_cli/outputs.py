@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from apportion import (
     Dispatch,
+    FacilityLocation,
     Instance,
+    JobShop,
     Knapsack,
     LatLng,
     Request,
@@ -94,7 +96,9 @@ def _outputs(request: Request, out: Path) -> list[Output]:
 
 
 def _misfit(suffix: str, instance: Instance) -> str | None:
-    if suffix != ".csv" and isinstance(instance, Knapsack):
+    if suffix == ".geojson" and isinstance(instance, FacilityLocation):
+        return None if isinstance(instance.customers, LatLng) else "has no latitude and longitude"
+    if suffix != ".csv" and isinstance(instance, Knapsack | JobShop | FacilityLocation):
         return "has no routes"
     if suffix in _OF_INSTANCE and isinstance(instance, Dispatch):
         return "has vehicles and times, which that format cannot hold"

@@ -7,7 +7,9 @@ from google.protobuf import json_format
 
 from apportion import (
     Dispatch,
+    FacilityLocation,
     Instance,
+    JobShop,
     Knapsack,
     LatLng,
     Orienteering,
@@ -86,7 +88,7 @@ def print_table(request: Request, response: Response) -> None:
             0, f"These are the first {_MOST_ROWS} of {len(answers):,}; --out and --json give all."
         )
     if len(answers) == 1:
-        notes += _itinerary(response.results[0])
+        notes += _itinerary(request.instances[0], response.results[0])
     gain = f"{response.gain.expected_percent:+.3f}% expected"
     if audit := response.gain.audit:
         interval = f"{audit.low_percent:+.3f} to {audit.high_percent:+.3f}"
@@ -150,6 +152,10 @@ def _cells(instance: Instance, result: Result) -> list[str]:
     if isinstance(instance, Dispatch):
         size = len(instance.orders)
         used = size - len(result.unassigned)
+    elif isinstance(instance, JobShop):
+        size = used = instance.operation_count
+    elif isinstance(instance, FacilityLocation):
+        size, used = instance.shape[1], len(result.open_sites)
     else:
         assert isinstance(instance, Knapsack | Routing)
         size = len(instance.weights if isinstance(instance, Knapsack) else instance.places)
@@ -169,7 +175,7 @@ def _left_out(result: Result) -> list[str]:
     return lines + [more] * (len(missed) > len(lines))
 
 
-def _itinerary(result: Result) -> list[str]:
+def _itinerary(instance: Instance, result: Result) -> list[str]:
     """By the stops' names, if they have any."""
     lines = [
         f"Route {i}: {' > '.join(route.stop_ids)}"
@@ -186,8 +192,21 @@ def _itinerary(result: Result) -> list[str]:
         for group in result.skipped
         if group.stop_ids
     ]
+    if isinstance(instance, FacilityLocation) and result.open_sites:
+        labels = instance.site_labels
+        lines.append(
+            f"Open: {', '.join(labels[i] if labels else str(i) for i in result.open_sites)}"
+        )
     is_short = sum(map(len, lines)) <= _MOST_ITINERARY
-    return [*map(printable, lines)] if is_short else ["--out routes.csv lists the stops in order."]
+    return (
+        [*map(printable, lines)]
+        if is_short
+        else [
+            "--out routes.csv lists the stops in order."
+            if result.routes
+            else "--out sites.csv lists the sites."
+        ]
+    )
 
 
 def label(index: int, result: Result) -> str:
@@ -197,7 +216,10 @@ def label(index: int, result: Result) -> str:
 def objective(instance: Instance, result: Result) -> str:
     if isinstance(instance, Knapsack | Orienteering):
         return f"{result.objective:,.10g} {'value' if isinstance(instance, Knapsack) else 'prize'}"
-    if isinstance(instance, Dispatch):
+    if isinstance(instance, JobShop):
+        bound = "optimal" if result.bound == result.objective else f"bound {result.bound:,.10g}"
+        return f"{result.objective:,.10g} makespan, {bound}"
+    if isinstance(instance, Dispatch | FacilityLocation):
         return f"{result.objective:,.10g} cost"
     penalties = " with penalties" * isinstance(instance, PrizeCollecting)
     if isinstance(instance, Routing) and isinstance(instance.places, LatLng):

@@ -39,7 +39,7 @@ _CONNECTION = ("token", "tls", "ca", "cert", "key", "insecure")
     "outs",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="Write the routes: .csv, .geojson, .tour or .sol. May be repeated.",
+    help="Write the answers: .csv, .geojson, .tour or .sol. May be repeated.",
 )
 @click.option("--plot", type=click.Path(path_type=Path), help="Draw them: .png, .svg or .pdf.")
 @engine_options
@@ -59,8 +59,8 @@ def solve(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, Solomon, or a request as
-    .json.
+    """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, Solomon, OR-Library,
+    Taillard, UflLib, or a request as .json.
 
     With no budget and no time limit, the budget is 100 samples per instance. Flags override a
     request file. The exit status is 0 when all is solved, 1 when some instance is not, and 2 when

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _PROBLEMS = (
     *("tsp", "orienteering", "prize_collecting", "stochastic_prize_collecting"),
-    *("vehicle_routing", "dispatch", "knapsack"),
+    *("vehicle_routing", "dispatch", "knapsack", "job_shop", "facility_location"),
 )
 
 

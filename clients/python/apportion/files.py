@@ -9,28 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from apportion import wire
-from apportion.dispatch import Dispatch
 from apportion.formats import columns, geojson, matrix
 from apportion.formats.limits import Limits
+from apportion.formats.operation_list import is_operations_header, read_operation_list
+from apportion.formats.or_library import read_or_library
 from apportion.formats.request import parse_request
+from apportion.formats.site_list import is_site_list, read_site_list
 from apportion.formats.solomon import read_solomon
 from apportion.formats.stop_list import read_stop_list
-from apportion.formats.table import find_table
+from apportion.formats.table import Table, find_table
 from apportion.formats.text import FileError, read_text
 from apportion.formats.tsplib import read_tsplib
-from apportion.instances import Instance, Routing
+from apportion.instances import Instance, Malformed
 from apportion.messages import Request
 
 Found = tuple[list[Instance], dict[str, object]]
 """A file's instances, and the fields of `Request` that it sets."""
 
 
-def read_instance(path: str | Path, limits: Limits | None = None) -> Routing | Dispatch:
-    """Read a file that holds one routing instance."""
+def read_instance(path: str | Path, limits: Limits | None = None) -> Any:
+    """Read a file that holds one instance."""
     match read_instances([path], limits):
-        case [Routing() | Dispatch() as instance]:
+        case [Malformed() as instance]:
+            raise FileError(Path(path), None, instance.message)
+        case [instance]:
             return instance
-    raise FileError(Path(path), None, "this is not one routing instance; use read_request")
+    raise FileError(Path(path), None, "this is not one instance; use read_request")
 
 
 def read_request(
@@ -76,14 +80,24 @@ def _read(path: Path, limits: Limits) -> Found:
         return _read_json(path, text, limits)
     if suffix not in (".csv", ".tsv") and (benchmark := read_solomon(path, text)):
         return [benchmark], {}
+    if suffix not in (".csv", ".tsv") and (benchmarks := read_or_library(path, text)):
+        return benchmarks, {}
     if suffix not in (".csv", ".tsv", ".txt") or (suffix == ".txt" and "_SECTION" in text.upper()):
         return [read_tsplib(path, text)], {}
     if table := find_table(path, text, partial(columns.is_header, limits)):
-        return [*read_stop_list(table, limits)], {}
+        return _read_places(table, limits), {}
+    if table := find_table(path, text, partial(is_operations_header, limits)):
+        return [*read_operation_list(table, limits)], {}
     if table := matrix.find_matrix(path, text):
         return [matrix.read_matrix(table, limits)], {}
-    wanted = "latitude and longitude, or x and y, or the stops of a square matrix"
+    wanted = (
+        "latitude and longitude, or x and y, or the stops of a square matrix, or job and machine"
+    )
     raise FileError(path, 1, f"there is no header; it must name {wanted}")
+
+
+def _read_places(table: Table, limits: Limits) -> list[Instance]:
+    return [*(read_site_list if is_site_list(table, limits) else read_stop_list)(table, limits)]
 
 
 def _read_json(path: Path, text: str, limits: Limits) -> Found:
@@ -92,7 +106,7 @@ def _read_json(path: Path, text: str, limits: Limits) -> Found:
     with _json_errors(path):
         document = json.loads(text, object_pairs_hook=_without_repeats)
     if geojson.is_geojson(document):
-        return [*read_stop_list(geojson.to_table(path, document, limits), limits)], {}
+        return _read_places(geojson.to_table(path, document, limits), limits), {}
     with _json_errors(path):
         message = parse_request(document)
     return [*map(wire.decode_instance, message.instances)], wire.decode_settings(message)

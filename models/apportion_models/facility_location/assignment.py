@@ -8,9 +8,10 @@ import numpy as np
 from apportion_models.arrays import Indices, Integers, Reals
 from apportion_models.facility_location.region import (
     Region,
-    chord_to,
+    chord,
     distance_of,
     key_of,
+    point_of,
     site_chord,
 )
 from apportion_models.jit import Real, kernel, portable, unsigned
@@ -82,25 +83,26 @@ def is_open(state: Assignment, site: Real) -> bool:
 @portable
 def collect(region: Region, state: Assignment, site: Real) -> int:
     """List the customers to whom the site is as near as their second. Returns how many."""
-    count, blocks, centres = 0, 0, region.blocks
+    count, blocks = 0, 0
     if region.kind == MATRIX:
-        for customer in range(len(state.nearest)):
+        row = region.table[site]
+        for customer in range(len(row)):
             state.found[unsigned(count)] = customer
-            count += region.table[site, customer] <= state.second_keys[customer]
+            count += row[customer] <= state.second_keys[customer]
         for index in range(count):
-            state.keys[index] = region.table[site, state.found[index]]
+            state.keys[index] = row[state.found[index]]
         return count
+    x, y, z = point_of(region, site)
     for block in range(len(state.reach)):
         state.near_blocks[unsigned(blocks)] = block
-        key = chord_to(region, site, centres[0, block], centres[1, block], centres[2, block])
-        blocks += key <= state.reach[block]
+        blocks += chord(region.blocks, block, x, y, z) <= state.reach[block]
     state.near_blocks[len(state.reach)] = blocks
     for block in state.near_blocks[:blocks]:
-        for number in range(region.bounds[block], region.bounds[block + 1]):
-            customer, at = unsigned(number), region.customers
-            key = chord_to(region, site, at[0, customer], at[1, customer], at[2, customer])
-            state.found[unsigned(count)], state.keys[unsigned(count)] = customer, key
-            count += key <= state.second_keys[customer]
+        for customer in range(np.uint64(region.bounds[block]), np.uint64(region.bounds[block + 1])):
+            key = chord(region.customers, customer, x, y, z)
+            is_near = key <= state.second_keys[customer]
+            state.found[np.uint64(count)], state.keys[np.uint64(count)] = customer, key
+            count += is_near
     return count
 
 

@@ -90,7 +90,7 @@ def describe_region(region: Region, scale: Scale, neighbours: Array) -> Graph:
         logarithm(n / scale.sites / 10),
         logarithm(m / scale.sites / 10),
         logarithm(scale.sites / 10),
-        float(region.count > 0),
+        float(region.site_count > 0),
     ]
     sites = Graph.of(features, neighbours)
     passing = Graph.of([*np.zeros(len(features)), 3.0], np.full((1, NEIGHBOURS), m))

@@ -47,7 +47,7 @@ class RegionModel(Model):
     def __init__(self, instance: FacilityLocation) -> None:
         self.region, self.infeasible_cost = region, _ = compile_region(instance)
         (n, m), is_table = instance.shape, region.kind == MATRIX
-        self.items, self.most_steps = m + 1, region.count or (m + 1) * PASSES
+        self.items, self.most_steps = m + 1, region.site_count or (m + 1) * PASSES
         self._scale = Scale(_ROUGH_CANDIDATES, 1.0, 1.0, 1.0, 1.0)
         self._rough = cost, sites = super().rough()
         opened, demand = float(len(sites)), float(region.demands.sum()) or 1.0
@@ -55,7 +55,7 @@ class RegionModel(Model):
         self._scale = Scale(
             _CANDIDATES, opened, (cost or 1) / opened, demand / opened, service / demand
         )
-        has_choice = m > 1 and region.count != m and region.required.sum() < (region.count or m)
+        has_choice = m > 1 and region.site_count != m and region.required.sum() < (region.site_count or m)
         self.bound = 0.0 if has_choice else cost * (1 + 1e-9)
         self.seconds_per_sample = seconds_per_sample(n, m)
         self.seconds_per_rollout = seconds_per_rollout(n, opened, is_table)

@@ -90,7 +90,7 @@ def _list_candidates(
 ) -> int:
     """Returns how many there are. The last may be the pass, whose item is m."""
     opened, count, most = state.opened[0], 0, -math.inf
-    may_pass, savings = region.count == 0 and opened > 0, state.losses  # A rollout needs no losses.
+    may_pass, savings = region.site_count == 0 and opened > 0, state.losses  # A rollout needs no losses.
     for draw in range(scale.candidates):
         site = state.sites[opened + below(key, draw, len(state.sites) - opened)]
         if tilt.strength and draw < _GUIDED:
@@ -140,7 +140,7 @@ def roll_out_row(
     close_all(region, state)
     m, key, passes, number = len(state.sites), subkey(key, row), 0, _CANDIDATE_STREAM
     required = 0
-    while state.opened[0] < (region.count or m):
+    while state.opened[0] < (region.site_count or m):
         while required < m and not region.required[required]:
             required += 1
         if required < m:

@@ -14,7 +14,7 @@ from scipy.spatial import cKDTree
 from apportion.facility_location import FacilityLocation
 from apportion.places import Floats
 from apportion_models.arrays import Flags, Integers, Reals, RealTable
-from apportion_models.jit import Real, portable
+from apportion_models.jit import Array, Real, portable
 from apportion_models.routing.distances import coordinates_of
 from apportion_models.routing.metric import MATRIX, PLANE, ruled_distance
 
@@ -35,7 +35,7 @@ class Region(NamedTuple):
     demands: Reals  # [n]
     opening: Reals  # [m]
     required: Flags  # [m]
-    count: int  # of the sites to open; zero for any
+    site_count: int  # to open; zero for any
     far: float  # longer than any distance
 
 
@@ -100,30 +100,29 @@ def _weighted(table: Floats, demands: Floats, opening: float) -> tuple[Floats, f
 
 
 @portable
-def key_of(region: Region, site: Real, customer: Real) -> Real:
-    if region.kind == MATRIX:
-        return region.table[site, customer]
-    return chord_to(
-        region,
-        site,
-        region.customers[0, customer],
-        region.customers[1, customer],
-        region.customers[2, customer],
-    )
+def point_of(region: Region, site: Real) -> tuple[Real, Real, Real]:
+    return region.sites[site, 0], region.sites[site, 1], region.sites[site, 2]
 
 
 @portable
-def chord_to(region: Region, site: Real, x: Real, y: Real, z: Real) -> Real:
+def chord(points: Array, column: Real, x: Real, y: Real, z: Real) -> Real:
     """Squared."""
-    x, y, z = x - region.sites[site, 0], y - region.sites[site, 1], z - region.sites[site, 2]
+    x, y, z = x - points[0, column], y - points[1, column], z - points[2, column]
     return x * x + y * y + z * z
 
 
 @portable
 def site_chord(region: Region, site: Real, other: Real) -> Real:
-    return chord_to(
-        region, site, region.sites[other, 0], region.sites[other, 1], region.sites[other, 2]
-    )
+    (x, y, z), (u, v, w) = point_of(region, site), point_of(region, other)
+    return (x - u) ** 2 + (y - v) ** 2 + (z - w) ** 2
+
+
+@portable
+def key_of(region: Region, site: Real, customer: Real) -> Real:
+    if region.kind == MATRIX:
+        return region.table[site, customer]
+    x, y, z = point_of(region, site)
+    return chord(region.customers, customer, x, y, z)
 
 
 @portable

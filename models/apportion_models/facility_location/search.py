@@ -14,10 +14,10 @@ from apportion_models.ranking.model import Elite
 
 @dataclass
 class SearchParams:
-    near_share: float = 0.6
+    near_share: float = 0.45
     """Of the candidates, that are near an open site. The others are anywhere."""
-    hot: float = 0.3
-    cold: float = 0.02
+    hot: float = 0.6
+    cold: float = 0.07
     """The first and last temperatures, as shares of a small change for the worse."""
     small: float = 0.25
     """That is this quantile of such changes."""
@@ -27,7 +27,7 @@ class SearchParams:
     """The moves for each open site with which a rollout first descends."""
     shortest: int = 150
     """The moves for each open site that an annealing needs. With fewer, it starts cooler."""
-    longest: int = 600
+    longest: int = 1200
     """With more than so many, the budget is shared among several."""
     quench: float = 0.1
     """The last share of an annealing, in which it only descends from its best."""

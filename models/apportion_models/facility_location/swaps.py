@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.arrays import Flags, IndexTable, Indices, Integers, Key, Reals
-from apportion_models.declared import step
+from apportion_models.declared import inlined, step
 from apportion_models.facility_location.assignment import (
     Assignment,
     close_all,
@@ -21,7 +21,7 @@ from apportion_models.facility_location.assignment import (
     total_cost,
 )
 from apportion_models.facility_location.region import Region, distance_of, site_chord
-from apportion_models.jit import kernel, unsigned
+from apportion_models.jit import kernel, unsigned, whole
 from apportion_models.routing.metric import MATRIX
 from apportion_models.routing.neighbours import insert_sorted
 from apportion_models.splitmix import below, subkey, uniform
@@ -92,11 +92,11 @@ def load(region: Region, state: Assignment, swaps: Swaps, sites: Indices) -> Non
     _find_cheapest(region, state, swaps)
 
 
-@step
-def price(region: Region, state: Assignment, swaps: Swaps, site: int) -> Move:
+@inlined
+def _price(region: Region, state: Assignment, swaps: Swaps, site: int) -> Move:
     """The best move that opens this site, or if it is open, the one that closes it."""
     if is_open(state, site):
-        if region.count or swaps.kept[site] or state.opened[0] == 1:
+        if region.site_count or swaps.kept[site] or state.opened[0] == 1:
             return Move(math.inf, NONE, NONE)
         return Move(state.losses[site] - region.opening[site], NONE, site)
     gain, touched, spared = 0.0, 0, swaps.spared
@@ -121,9 +121,15 @@ def price(region: Region, state: Assignment, swaps: Swaps, site: int) -> Move:
         loss, spared[owner] = state.losses[owner] - region.opening[owner] - spared[owner], 0
         if loss < least and not swaps.kept[owner]:
             closed, least = owner, loss
-    if least >= 0 and not region.count:
+    if least >= 0 and not region.site_count:
         closed, least = NONE, 0.0
     return Move(region.opening[site] - gain + least, site, closed)
+
+
+@step
+def price(region: Region, state: Assignment, swaps: Swaps, site: int) -> Move:
+    """For all but the annealer's own loop, which has a copy."""
+    return _price(region, state, swaps, site)
 
 
 @step
@@ -137,7 +143,7 @@ def make(region: Region, state: Assignment, swaps: Swaps, move: Move) -> None:
     _find_cheapest(region, state, swaps)
 
 
-@step
+@inlined
 def _candidate(
     region: Region, state: Assignment, near: IndexTable, key: Key, near_share: float
 ) -> int:
@@ -145,9 +151,9 @@ def _candidate(
     if uniform(key, 0) >= near_share:
         return int(below(key, 1, len(state.sites)))
     site = state.sites[below(key, 1, state.opened[0])]
-    for walked in range(below(key, 2, _WALKS + (region.count == 0)) + (region.count > 0)):
+    for walked in range(below(key, 2, _WALKS + (region.site_count == 0)) + (region.site_count > 0)):
         site = near[site, below(key, 4 + walked, near.shape[1])]
-    return np.int64(site)  # type: ignore[return-value]
+    return whole(site)
 
 
 @kernel
@@ -163,7 +169,7 @@ def anneal(
 ) -> None:
     for number in range(moves):
         own = subkey(key, number)
-        move = price(region, state, swaps, _candidate(region, state, near, own, near_share))
+        move = _price(region, state, swaps, _candidate(region, state, near, own, near_share))
         if move.change < -temperature * math.log(1 - uniform(own, 3)) - _NOISE * swaps.costs[COST]:
             make(region, state, swaps, move)
 

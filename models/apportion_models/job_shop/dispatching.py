@@ -13,7 +13,7 @@ import numpy as np
 
 from apportion_models.arrays import Indices, Key, Reals
 from apportion_models.declared import jittable
-from apportion_models.jit import Real, kernel, portable, unsigned
+from apportion_models.jit import Real, kernel, portable, unsigned, whole
 from apportion_models.job_shop.shop import Shop
 from apportion_models.ranking.scorer import (
     LIVE,
@@ -120,8 +120,8 @@ def _dispatch(shop: Shop, floor: Floor, chosen: Real) -> Real:
         floor.backs[machine] = each if floor.backs[machine] == chosen else floor.backs[machine]
     floor.lengths[machine] -= 1
     each, soonest = floor.fronts[machine], math.inf
-    for _ in range(min(floor.lengths[machine], MOST_CANDIDATES)):
-        soonest = min(soonest, max(floor.released[each], end) + shop.ticks[each])
+    for _ in range(min(whole(floor.lengths[machine]), MOST_CANDIDATES)):
+        soonest = min(soonest, float(max(floor.released[each], end)) + shop.ticks[each])
         each = floor.behind[each]
     _set_soonest(floor, machine, soonest)
     if shop.ticks[after]:

@@ -18,10 +18,11 @@ from apportion_models.ranking.model import Elite
 
 @dataclass
 class RelinkingParams:
-    patience: float = 20
+    patience: float = 50
     """A search ends after so many moves for each operation that do not improve on its best."""
-    moves_per_member: float = 150
+    moves_per_member: float = 500
     """The population has a member for each so many moves per operation of the budget."""
+    parents: int = 2
     most_members: int = 30
     least_share: float = 0.35
     """Of the way from one schedule to the other, where the new one lies; and at most its rest."""
@@ -50,19 +51,18 @@ class Population:
             elif size == 1:
                 start = members[0].choices
             else:
-                first, second = self._rng.choice(size, 2, replace=False)
-                start = self._between(members[first].choices, members[second].choices)
+                some = self._rng.permutation(size)[: PARAMS.parents]
+                start = self._between([members[i].choices for i in some])
             if chain.has_time():
                 members = sorted([self._search(start), *members], key=lambda each: each.cost)[:size]
         chain.memory = chain.memory._replace(elites=(*members,))
 
-    def _between(self, first: Array, second: Array) -> Array:
-        """The order of the weighted means of their times. Every pair on which the two agree keeps
-        its order, so it is on a path of swaps from one to the other, and it has no cycle."""
-        share = self._rng.uniform(PARAMS.least_share, 1 - PARAMS.least_share)
-        ours, theirs = (new_schedule(self._shop, each) for each in (first, second))
-        middles = share * (ours.ends - ours.tails) + (1 - share) * (theirs.ends - theirs.tails)
-        return first[np.argsort(middles[first], kind="stable")]
+    def _between(self, orders: list[Array]) -> Array:
+        """The order of the weighted means of their times. Every pair on which they agree keeps its
+        order, so between two it is on a path of swaps from one to the other. It has no cycle."""
+        schedules = (new_schedule(self._shop, each) for each in orders)
+        middles = sum(self._rng.uniform(1, 2) * (each.ends - each.tails) for each in schedules)
+        return orders[0][np.argsort(middles[orders[0]], kind="stable")]
 
     def _search(self, order: Array) -> Elite:
         chain, key, patience = self._chain, self._chain.new_key(), int(PARAMS.patience * self._n)

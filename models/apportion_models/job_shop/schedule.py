@@ -6,7 +6,7 @@ import numpy as np
 
 from apportion_models.arrays import Indices, Integers
 from apportion_models.declared import inlined, step
-from apportion_models.jit import kernel, unsigned
+from apportion_models.jit import kernel, unsigned, whole
 from apportion_models.job_shop.shop import Shop
 
 
@@ -60,7 +60,7 @@ def update_paths(shop: Shop, schedule: Schedule, first: int, last: int) -> None:
 def move(shop: Shop, schedule: Schedule, moved: int, past: int, mark: int) -> None:
     """Put an operation just beyond another on their machine, in either direction. The caller knows
     that this makes no cycle. `mark` differs from move to move."""
-    start, stop = np.int64(schedule.places[moved]), np.int64(schedule.places[past])
+    start, stop = whole(schedule.places[moved]), whole(schedule.places[past])
     before, after, in_job = schedule.machine_previous, schedule.machine_next, shop.job_previous
     direction = 1 if start < stop else -1
     if direction < 0:  # The same, seen from the end.

@@ -15,6 +15,7 @@ from apportion_models.ranking.scorer import (
     Draws,
     Policy,
     Tilt,
+    tempered,
 )
 from apportion_models.tilt_weights import weigh
 
@@ -70,8 +71,8 @@ class Chain:
         group = min(model.tilt_params.group, math.ceil(_GROUP_SECONDS / model.seconds_per_rollout))
         while best.cost == math.inf or (count > 0 and self.has_time()):
             size = max(min(group, count, self.meter.rollouts_left()), 1)
-            tilt = self._tilt() if is_tilted else UNTILTED
-            draws = model.draw(self._policy, tilt, self.new_key(), size)
+            policy, tilt = self._tilted() if is_tilted else (self._policy, UNTILTED)
+            draws = model.draw(policy, tilt, self.new_key(), size)
             self.meter.charge(0, size)
             count -= size
             if self._allowance.probe:
@@ -82,10 +83,11 @@ class Chain:
             self.offer(best)
         return best
 
-    def _tilt(self) -> Tilt:
+    def _tilted(self) -> tuple[Policy, Tilt]:
         how, drawn = self._model.tilt_params, self.memory.rollouts
-        strength = how.strength * drawn / (drawn + how.half_strength)
-        return Tilt(self.memory.tilt, strength, self.best.choices)
+        share = drawn / (drawn + how.half_strength)
+        tilt = Tilt(self.memory.tilt, share * how.strength, self.best.choices)
+        return tempered(self._policy, 1 + share * (how.trust - 1)), tilt
 
     def _update_tilt(self, draws: Draws) -> None:
         how, memory, best_row = self._model.tilt_params, self.memory, draws.costs.argmin()

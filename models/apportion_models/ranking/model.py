@@ -36,6 +36,8 @@ class TiltParams(NamedTuple):
     """That a chain's tilt approaches."""
     half_strength: float
     """The rollouts after which it has half of that."""
+    trust: float = 1.0
+    """What the network's scores are multiplied by at that strength, which keeps the draws varied."""
 
 
 class Elite(NamedTuple):

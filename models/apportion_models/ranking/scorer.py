@@ -21,7 +21,7 @@ from apportion_models.arrays import (
     SingleTable,
 )
 from apportion_models.declared import jittable
-from apportion_models.jit import Real, vectorised
+from apportion_models.jit import Array, Real, vectorised, whole
 from apportion_models.splitmix import uniform
 
 HIDDEN = 32
@@ -34,6 +34,7 @@ _OUTPUT = LIVE * HIDDEN
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _SQUASH = np.float32(1 / 3)  # A feature is about linear up to one, and never passes three.
 _UNLEARNED_SHARPNESS = np.float32(6)  # Multiplies the priors where there is no network.
+_LEAST_SURPRISE = np.float32(1e-3)  # A candidate whose outcome was surer adds no gradient.
 _NEGLIGIBLE = np.float32(-30)  # A score is never further below the best.
 
 
@@ -84,6 +85,13 @@ class Tilt(NamedTuple):
 UNLEARNED = Policy(np.zeros((0, HIDDEN), np.float32), np.zeros(WEIGHTS, np.float32))
 NO_REPLAY = Replay(np.zeros(0, np.float32), UNLEARNED)
 UNTILTED = Tilt(np.zeros(0, np.float32), 0.0, np.zeros(0, np.uint32))
+
+
+def tempered(policy: Policy, trust: float) -> Policy:
+    """With the network's part of each score multiplied by `trust`."""
+    weights = policy.weights.copy()
+    weights[_OUTPUT:] *= trust
+    return Policy(policy.items, weights)
 
 
 def new_draws(count: int, items: int, steps: int) -> Draws:
@@ -141,19 +149,28 @@ def _score(policy: Policy, step: Step, count: int) -> Real:
 
 
 @vectorised
+def _add_scaled(sums: Array, factor: Real, values: Array, count: int) -> None:
+    for index in range(count):
+        sums[index] += factor * values[index]
+
+
+@vectorised
 def _add_gradient(policy: Policy, step: Step, c: int, slope: Real, gradient: Policy) -> None:
     """Of `slope` times candidate c's score."""
     item, inner = step.candidates[c], step.priors  # The priors are done with, and are as many.
-    for h in range(HIDDEN):
-        inner[h] = _hidden_unit(policy, step, c, h)
-    for h in range(HIDDEN):
-        gradient.weights[_OUTPUT + h] += slope * inner[h]
-        inner[h] = slope * policy.weights[_OUTPUT + h] if inner[h] > _ZERO else _ZERO
-        gradient.items[item, h] += inner[h]
+    # Plain loops over slices of unknown length are what the compiler vectorises.
+    own, to_own = policy.items[item], gradient.items[item]
+    output, to_output = policy.weights[_OUTPUT:], gradient.weights[_OUTPUT:]
+    for h in range(len(inner)):
+        inner[h] = own[h]
     for f in range(LIVE):
-        feature = step.live[np.uint32(c * LIVE + f)]
-        for h in range(HIDDEN):
-            gradient.weights[f * HIDDEN + h] += feature * inner[h]
+        _add_scaled(inner, step.live[c * LIVE + f], policy.weights[f * HIDDEN :], len(own))
+    for h in range(len(inner)):
+        to_output[h] += slope * max(inner[h], _ZERO)
+        inner[h] = slope * output[h] * np.float32(inner[h] > _ZERO)
+    _add_scaled(to_own, _ONE, inner, len(own))
+    for f in range(LIVE):
+        _add_scaled(gradient.weights[f * HIDDEN :], step.live[c * LIVE + f], inner, len(own))
 
 
 @vectorised
@@ -162,13 +179,13 @@ def choose(
 ) -> int:
     """The place of the candidate that rollout `row` takes, among two or more."""
     total, number, odds = _score(policy, step, count), draws.steps[row], step.biases
-    pick = np.int64(0)
+    pick = whole(0)
     if len(replay.slopes):
-        pick = np.int64(draws.picks[row, number])
+        pick = whole(draws.picks[row, number])
         for c in range(count):
-            slope = replay.slopes[row] * (np.float32(c == pick) - odds[c] / total)
-            if slope != _ZERO:
-                _add_gradient(policy, step, c, slope, replay.gradient)
+            surprise = np.float32(c == pick) - odds[c] / total
+            if abs(surprise) > _LEAST_SURPRISE and replay.slopes[row]:
+                _add_gradient(policy, step, c, replay.slopes[row] * surprise, replay.gradient)
     else:
         left = uniform(key, number) * total
         for c in range(count - 1):
@@ -177,4 +194,4 @@ def choose(
         draws.picks[row, number] = pick
     draws.steps[row] += 1
     draws.log_probabilities[row] += math.log(odds[pick] / total)
-    return pick  # type: ignore[return-value]
+    return pick

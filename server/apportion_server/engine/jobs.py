@@ -26,6 +26,8 @@ class Jobs:
     solutions: Array
     costs: Floats
     """Of the solutions; NaN where none is feasible."""
+    proven: Array
+    """Whether the solution is known to be optimal."""
     rollouts: Array
     search_samples: Array
     gpu_rollouts: Array
@@ -52,6 +54,7 @@ class Jobs:
             np.array(estimates).T,
             solutions,
             costs,
+            np.zeros(count, bool),
             rollouts,
             search_samples,
             gpu_rollouts,

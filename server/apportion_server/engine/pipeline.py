@@ -51,6 +51,8 @@ def _spend(jobs: Jobs, request: Request, resources: Resources, limit: float) -> 
     strategy.spend(jobs, request, resources, limit)
     if context.reason:
         return context.reason
+    if jobs.proven.all():
+        return StopReason.COMPLETE
     is_spent = jobs.samples.sum() == sample_budget(request)
     return StopReason.SAMPLE_BUDGET if is_spent or limit == math.inf else reason
 

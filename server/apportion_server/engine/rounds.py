@@ -17,7 +17,7 @@ from apportion_models.jit import Array
 from apportion_models.prediction.gain_predictor import GainPredictor
 from apportion_models.prediction.sample_stats import ProbeStats, SampleStats
 from apportion_models.problem import AnyProblem, Solution
-from apportion_server.allocation.rule import Counts, Round, Rule, whole_round
+from apportion_server.allocation.rule import Counts, Round, Rule, whole_round, whole_shares
 from apportion_server.engine import schedule
 from apportion_server.engine.blocks import form_blocks
 from apportion_server.engine.budget import Budget
@@ -75,18 +75,28 @@ class RoundLoop:
         jobs, budget = self._jobs, self._budget
         while True:
             left, unspent = budget.left(self._stats), budget.samples - int(jobs.samples.sum())
-            plan = rule.plan(self._stats, prices := budget.prices, left)
-            if plan.last:
+            plan = self._without_proven(
+                rule.plan(self._stats, prices := budget.prices, left), prices
+            )
+            if plan.last or jobs.proven.all():
                 break
             share = min(float(plan.samples @ prices) / left, 1.0)
             # A probe goes by its count. Later, the clock ends a round and the count is only a cap.
             total = share * unspent if budget.is_time and self._round else plan.samples.sum()
             samples = whole_round(min(round(total), unspent), plan.samples, self._stats)
             self._observe(samples, self._effort(plan, samples), share)
-        samples = whole_round(unspent, plan.samples, self._stats)
+        samples = whole_round(unspent, plan.samples, self._stats) * ~jobs.proven
         self._finish(samples, self._effort(plan, samples))
         if self._stats.rounds:
             jobs.severities = (self._stats.rollout - jobs.costs) / self._stats.scale
+
+    def _without_proven(self, plan: Round, prices: Floats) -> Round:
+        """What was planned for them goes to the others."""
+        if not (proven := self._jobs.proven).any():
+            return plan
+        kept = plan.samples * ~proven if plan.samples[~proven].any() else ~proven / prices
+        scale = float(plan.samples @ prices) / (float(kept @ prices) or 1)
+        return plan._replace(samples=kept * scale)
 
     def _effort(self, plan: Round, samples: Counts) -> Floats:
         planned = plan.samples if self._budget.is_time else samples
@@ -109,7 +119,8 @@ class RoundLoop:
             jobs.probes = objects([*map(Probe, *columns, strict=True)])
 
     def _finish(self, samples: Counts, effort: Floats) -> None:
-        """Spend all that is left. Further rounds take up what time limits cut short."""
+        """Spend all that is left. Further rounds take up what time limits cut short, and what
+        proofs of optimality spared."""
         jobs = self._jobs
         target, portions = jobs.samples + samples, self._portions(samples, effort, 1.0)
         if self._is_in_parts(portions):
@@ -120,16 +131,37 @@ class RoundLoop:
         elif self._is_split(portions, effort):
             first = (samples * PARAMS.before_merging).astype(int)
             self._run(self._portions(first, effort, PARAMS.before_merging))
-            portions = self._portions(target - jobs.samples, effort, 1.0)
+            target = jobs.samples + (left := self._handed_on(target - jobs.samples, samples))
+            portions = self._portions(left, self._effort_for(left, samples, effort), 1.0)
         left = target - jobs.samples
         idle = self._unsplit(
             (left == 0) | (not portions), 0 * left, 0 * effort
         )  # Their answers are only verified.
         self._run([*idle, *portions], is_last=True)
-        while self._has_time() and (left := target - jobs.samples).any():
-            self._run(self._portions(left, np.where(left > 0, effort, 0.0), 1.0), is_last=True)
+        while self._may_go_on() and (left := self._handed_on(target - jobs.samples, samples)).any():
+            target = jobs.samples + left
+            self._run(
+                self._portions(left, self._effort_for(left, samples, effort), 1.0), is_last=True
+            )
             if (target - jobs.samples == left).all():
                 break
+
+    def _may_go_on(self) -> bool:
+        if self._budget.is_timed:
+            return self._has_time()
+        return bool(self._jobs.proven.any()) and not self._resources.context.is_stopped
+
+    def _handed_on(self, left: Counts, planned: Counts) -> Counts:
+        """The samples that proven instances have left go to the others, as the plan had it."""
+        proven = self._jobs.proven
+        if not (spare := int(left[proven].sum())) or proven.all():
+            return np.asarray(left * ~proven)
+        weights = planned * ~proven if planned[~proven].any() else ~proven
+        return np.asarray(left * ~proven + whole_shares(spare, weights.astype(float)))
+
+    def _effort_for(self, left: Counts, planned: Counts, effort: Floats) -> Floats:
+        """An instance that had no part in the plan has the mean effort."""
+        return np.where(left > 0, np.where(planned > 0, effort, effort.mean()), 0.0)
 
     def _is_in_parts(self, portions: Sequence[Portion]) -> bool:
         """Whether every instance that has work is split, and its problem wants that in parts."""
@@ -208,6 +240,7 @@ class RoundLoop:
             jobs.rollouts[rows] += outcomes.rollouts
             jobs.search_samples[rows] += outcomes.search_samples
             jobs.gpu_rollouts[rows] += outcomes.gpu_rollouts
+            jobs.proven[rows] |= outcomes.proven
             self._keep(rows, outcomes.solutions)
             jobs.results[rows[verifies[rows]]] = objects(results)
             for ours, theirs in zip(seen or (), outcomes.probe or (), strict=True):

@@ -79,14 +79,17 @@ def _example(items: int) -> Graph:
     )
 
 
-_SSPO = OBJECTIVES["sspo-leader"]
-_SHOP_STAGE = Stage("base", _SSPO, 30_000, 0.004, (100, 700), batch_stops=1200)
-_REGION_STAGE = Stage("base", _SSPO, 4000, 0.008, (50, 400), batch_stops=800)
+_SSPO, _SSPO_LEADER = OBJECTIVES["sspo"], OBJECTIVES["sspo-leader"]
+_SHOP_STAGES = (
+    Stage("base", _SSPO, 45_000, 0.005, (60, 350), 500, 16),
+    Stage("larger", _SSPO_LEADER, 6000, 0.001, (200, 900), 1200, 32),
+)
+_REGION_STAGE = Stage("base", _SSPO, 4000, 0.008, (50, 300), 500, 12)
 TRAINABLE_RANKING = [
     Trainable(
         RankingFamily(thinned_job_shop),
         random_job_shop,
-        Recipe("job_shop", 24, 2, (_SHOP_STAGE,), traced=800),
+        Recipe("job_shop", 32, 2, _SHOP_STAGES, traced=800),
     ),
     Trainable(
         RankingFamily(thinned_region),

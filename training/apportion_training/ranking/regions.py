@@ -1,6 +1,7 @@
 """Facility location instances to train on."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -38,7 +39,7 @@ def random_region(rng: Generator, n: int) -> FacilityLocation:
     usual = max(fewer - more, 0.05 * more) / count + 1e-9
     opening = usual * rng.lognormal(0, rng.uniform(0, 0.5), len(sites))
     is_counted = rng.random() < _COUNTED
-    choice = {
+    choice: dict[str, Any] = {
         "demands": demands,
         "opening_costs": opening * (not is_counted or rng.random() < 0.3),
         "site_count": count if is_counted else None,

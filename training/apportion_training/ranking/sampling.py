@@ -43,7 +43,7 @@ def encode(network: Network, models: Sequence[Model]) -> tuple[Tensor, Tensor, l
     """The items' encodings, the scorer's weights, and each instance's rows."""
     graphs = [model.describe() for model in models]
     ends = np.cumsum([len(graph.features) for graph in graphs]).tolist()
-    spans = [*map(slice, [0, *ends], ends)]
+    spans = [*map(slice, [0, *ends], ends, strict=False)]
     features = np.concatenate([graph.features for graph in graphs])
     neighbours = np.concatenate(
         [g.neighbours + s.start for g, s in zip(graphs, spans, strict=True)]

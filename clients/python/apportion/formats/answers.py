@@ -1,4 +1,4 @@
-"""Writes routes as CSV, GeoJSON, and TSPLIB's and CVRPLIB's solution files."""
+"""Writes answers as CSV, GeoJSON, and TSPLIB's and CVRPLIB's solution files."""
 
 import csv
 import io
@@ -6,11 +6,15 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from apportion.dispatch import Dispatch
+from apportion.facility_location import FacilityLocation
 from apportion.instances import Instance, Routing, VehicleRouting
+from apportion.job_shop import JobShop
 from apportion.messages import Result, Route, Visit, VisitKind
+from apportion.places import Places
 
 Answers = Sequence[tuple[Instance, Result]]
 _COORDINATES = ("latitude", "longitude", "x", "y")
@@ -43,17 +47,43 @@ class Row(NamedTuple):
     departure: float | None = None
     load: str | None = None
     lateness: float | None = None
+    job: str | None = None
+    """With `order`, `start` and the next two, of a job shop's operation."""
+    machine: str | None = None
+    end: float | None = None
+    site: int | None = None
+    """With the next, of facility location, whose `stop` and `name` are a customer's."""
+    site_name: str | None = None
+
+
+_OF_ROUTES = Row._fields[: Row._fields.index("vehicle")]
+_COLUMNS: dict[str, tuple[str, ...]] = {
+    Dispatch.problem: Row._fields[: Row._fields.index("job")],
+    JobShop.problem: ("instance", "status", "job", "order", "machine", "start", "end", "note"),
+    FacilityLocation.problem: (
+        "instance",
+        "status",
+        "stop",
+        "name",
+        *_COORDINATES,
+        "site",
+        "site_name",
+        "note",
+    ),
+}
 
 
 def to_csv(answers: Answers) -> str:
     """It starts with a byte-order mark, without which Excel does not read it as UTF-8."""
     (text := io.StringIO()).write("\ufeff")
     writer = csv.writer(text)
-    has_dispatch = any(isinstance(instance, Dispatch) for instance, _ in answers)
-    width = None if has_dispatch else Row._fields.index("vehicle")
-    writer.writerow(Row._fields[:width])
+    problems = {instance.problem for instance, _ in answers}
+    used = {name for problem in problems for name in _COLUMNS.get(problem, _OF_ROUTES)}
+    # A routing file's columns keep their places, whatever else is in the batch.
+    order = _COLUMNS.get(problems.pop(), _OF_ROUTES) if len(problems) == 1 else Row._fields
+    writer.writerow(names := [name for name in order if name in used])
     for answer in answers:
-        writer.writerows(row[:width] for row in _visits(*answer, _inert))
+        writer.writerows(map(attrgetter(*names), _visits(*answer, _inert)))
     return text.getvalue()
 
 
@@ -72,11 +102,15 @@ def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> 
     if isinstance(instance, Dispatch):
         yield from _timetables(instance, result, quote)
         return
+    if isinstance(instance, JobShop):
+        yield from _operations(instance, result, quote)
+    if isinstance(instance, FacilityLocation):
+        yield from _assignments(instance, result, quote)
     note = quote(result.message) or None
     yield from (Row(id, "chosen", stop=item, note=note) for item in result.items)
     if not isinstance(instance, Routing):
         return
-    stops = _stops(instance, quote)
+    stops = _stops(len(instance.places), instance.places, instance.stop_ids, quote)
     for number, route in enumerate(result.routes, 1):
         arrivals = [_time(instance, length) for length in route.arrival_times]
         for order, (stop, arrival) in enumerate(zip_longest(route.stops, arrivals)):
@@ -90,7 +124,7 @@ def _visits(instance: Instance, result: Result, quote: Callable[[str], str]) -> 
 
 
 def _timetables(instance: Dispatch, result: Result, quote: Callable[[str], str]) -> Iterator[Row]:
-    id, places = quote(result.id), _stops(instance, quote)
+    id, places = quote(result.id), _stops(len(instance.places), instance.places, (), quote)
     for number, route in enumerate(result.routes, 1):
         for order, visit in enumerate(route.visits):
             yield Row(id, "visited", number, order, *places[visit.place])._replace(
@@ -110,6 +144,37 @@ def _timetables(instance: Dispatch, result: Result, quote: Callable[[str], str])
         )
 
 
+def _operations(instance: JobShop, result: Result, quote: Callable[[str], str]) -> Iterator[Row]:
+    id, labels = quote(result.id), [*map(quote, instance.machine_ids)]
+    for number, (job, (starts,)) in enumerate(zip(instance.jobs, result.schedule, strict=True)):
+        name = quote(job.id) or str(number)
+        for order, (machine, duration, start) in enumerate(zip(*job[:2], starts, strict=True)):
+            where = labels[machine] if labels else str(machine)
+            yield Row(
+                id,
+                "scheduled",
+                order=order,
+                job=name,
+                machine=where,
+                start=start,
+                end=start + duration,
+            )
+
+
+def _assignments(
+    instance: FacilityLocation, result: Result, quote: Callable[[str], str]
+) -> Iterator[Row]:
+    id, (n, m) = quote(result.id), instance.shape
+    sites = _stops(m, instance.site_places, instance.site_labels, quote)
+    for site in result.open_sites:
+        yield Row(id, "open", None, None, None, None, *sites[site][2:])._replace(
+            site=site, site_name=sites[site][1]
+        )
+    customers = _stops(n, instance.customers, instance.customer_ids, quote)
+    for customer, site in zip(customers, result.assigned_sites, strict=True):
+        yield Row(id, "served", None, None, *customer)._replace(site=site, site_name=sites[site][1])
+
+
 def vehicle_of(route: Route) -> str:
     """People count its copies from 1."""
     return f"{route.vehicle_id} #{route.copy + 1}"
@@ -121,18 +186,15 @@ def visit_name(visit: Visit) -> str:
     return visit.order_id or visit.kind.name.lower()
 
 
-def _stops(instance: Routing | Dispatch, quote: Callable[[str], str]) -> list[tuple[Any, ...]]:
+def _stops(
+    n: int, places: Places | None, labels: Sequence[str], quote: Callable[[str], str]
+) -> list[tuple[Any, ...]]:
     """Each stop's part of a visit, from `stop` to `y`."""
-    n, places = len(instance.places), vars(instance.places)
-    columns = [places[name].tolist() if name in places else [None] * n for name in _COORDINATES]
-    return [
-        *zip(
-            range(n),
-            map(quote, getattr(instance, "stop_ids", ()) or [""] * n),
-            *columns,
-            strict=True,
-        )
+    columns = [
+        getattr(places, name).tolist() if hasattr(places, name) else [None] * n
+        for name in _COORDINATES
     ]
+    return [*zip(range(n), map(quote, labels or [""] * n), *columns, strict=True)]
 
 
 def _time(instance: Routing, length: float) -> float | str:
@@ -142,7 +204,7 @@ def _time(instance: Routing, length: float) -> float | str:
 
 
 def to_geojson(answers: Answers) -> str:
-    """A line for each route, and a point for each visit and each skipped stop."""
+    """A line for each route, and a point for each visit, skipped stop, open site and customer."""
     features = []
     for instance, result in answers:
         lines: dict[int | None, list[list[float]]] = {}

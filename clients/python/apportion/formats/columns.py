@@ -1,7 +1,7 @@
-"""Finds the columns of a list of stops, and their units, by their headings."""
+"""Finds the columns of a list, and their units, by their headings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,9 +31,37 @@ FIELDS = {
 }
 """Each field, and its other headings."""
 TIMES = ("service_time", "window", "window_start", "window_end")
-_BY_HEADING = {
-    word.replace("_", ""): name for name, more in FIELDS.items() for word in (name, *more.split())
+JOB_FIELDS = {
+    "instance": FIELDS["instance"],
+    "job": "job_id job_name job_number",
+    "machine": "machine_id machine_name machine_number resource work_center work_centre",
+    "duration": "durations time processing_time process_time",
+    "step": "operation operation_number op sequence seq position",
 }
+"""The same for a list of operations."""
+SITE_FIELDS = {
+    **{
+        name: FIELDS[name]
+        for name in ("instance", "name", "id", "latitude", "longitude", "x", "y", "demand")
+    },
+    "opening_cost": "opening_costs fixed_cost open_cost",
+    "site_count": "",
+    "role": "kind type",
+    "required": "must_open must_stay_open",
+}
+"""The same for a list of customers and sites."""
+type Headings = Mapping[str, str]
+
+
+def _by_heading(fields: Mapping[str, str]) -> Headings:
+    return {
+        word.replace("_", ""): name
+        for name, more in fields.items()
+        for word in (name, *more.split())
+    }
+
+
+OF_STOPS, OF_JOBS, OF_SITES = map(_by_heading, (FIELDS, JOB_FIELDS, SITE_FIELDS))
 _BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 _WORD = re.compile(r"(?:km/h|m/s)$|[^\W_]+")
 _EXCLUSIVE = (
@@ -62,21 +90,23 @@ def parse_heading(text: str) -> Heading:
     words = _WORD.findall(spaced.casefold().strip())
     if (brackets := _BRACKETS.search(text)) and brackets[1].strip():
         return Heading(tuple(words), unit_named(brackets[1]))
-    if len(words) > 1 and "".join(words) not in _BY_HEADING and (unit := known_unit(words[-1])):
+    if len(words) > 1 and "".join(words) not in OF_STOPS and (unit := known_unit(words[-1])):
         return Heading(tuple(words[: -2 if words[-2] == "in" else -1]), unit)
     return Heading(tuple(words), None)
 
 
-def field_of(heading: str, limits: Limits) -> str | None:
+def field_of(heading: str, limits: Limits, known: Headings = OF_STOPS) -> str | None:
     if limits.ignores(heading):
         return None
-    return limits.field_named(heading) or _BY_HEADING.get("".join(parse_heading(heading).words))
+    if (named := limits.field_named(heading)) and named in known.values():
+        return named
+    return known.get("".join(parse_heading(heading).words))
 
 
 def require_fields(limits: Limits) -> None:
     for field in limits.columns:
-        if field not in FIELDS:
-            fields = ", ".join(FIELDS)
+        if field not in (known := FIELDS | JOB_FIELDS | SITE_FIELDS):
+            fields = ", ".join(known)
             raise InvalidRequestError(f"--column names {field!r}; the fields are {fields}")
 
 
@@ -85,11 +115,11 @@ def is_header(limits: Limits, rows: Sequence[Row]) -> bool:
     return names >= {"x", "y"} or names >= {"latitude", "longitude"}
 
 
-def find_columns(table: Table, limits: Limits) -> dict[str, Column]:
+def find_columns(table: Table, limits: Limits, known: Headings = OF_STOPS) -> dict[str, Column]:
     """By field."""
     columns: dict[str, Column] = {}
     for place, heading in enumerate(table.header.cells):
-        if (field := field_of(heading, limits)) is None:
+        if (field := field_of(heading, limits, known)) is None:
             continue
         if field in columns:
             cause = f"{columns[field].heading!r} and {heading!r} are both the {field}"

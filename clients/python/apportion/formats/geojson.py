@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from apportion.formats.columns import field_of
+from apportion.formats.columns import OF_SITES, field_of
 from apportion.formats.depot import is_depot_word
 from apportion.formats.limits import Limits
 from apportion.formats.table import Row, Table
@@ -44,7 +44,8 @@ def to_table(path: Path, document: dict[str, Any], limits: Limits) -> Table:
         if not (field_of(key, limits) or limits.ignores(key))
         and (looks_like_constraint(key, cells) or any(map(is_depot_word, cells)))
     ]
-    usable = [key for key in keys if field_of(key, limits)] + telling[:_MOST_UNREAD]
+    usable = [key for key in keys if field_of(key, limits) or field_of(key, limits, OF_SITES)]
+    usable += [key for key in telling if key not in usable][:_MOST_UNREAD]
     rows = [
         Row(number, [_cell(record.get(key)) for key in usable])
         for number, record in enumerate(records, 1)

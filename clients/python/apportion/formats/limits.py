@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from apportion.dispatch import Dispatch
+from apportion.facility_location import FacilityLocation
 from apportion.instances import Instance, Orienteering, PrizeCollecting, Routing, VehicleRouting
 from apportion.messages import InvalidRequestError
 from apportion.places import Points, Rounding
@@ -36,6 +37,8 @@ class Limits:
     open: bool | None = None
     rounding: Rounding | None = None
     """Of the distances between points in the plane."""
+    site_count: int | None = None
+    """The sites to open. It makes a list of places one of customers and sites."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """By field, the heading of the column that holds it, as in `{"demand": "Crates"}`."""
     ignore_columns: Collection[str] = ()
@@ -64,11 +67,14 @@ class Limits:
 
     def apply(self, instance: Instance) -> None:
         """To an instance that has just been read, whatever its file's format."""
+        for places in vars(instance).values():
+            if isinstance(places, Points) and self.rounding is not None:
+                self.use("rounding")
+                places.rounding = self.rounding
+        if isinstance(instance, FacilityLocation) and self.use("site_count") is not None:
+            instance.site_count = self.site_count
         if not isinstance(instance, Routing | Dispatch):
             return
-        if isinstance(instance.places, Points) and self.rounding is not None:
-            self.use("rounding")
-            instance.places.rounding = self.rounding
         if isinstance(instance, Dispatch):
             for name in (*_OF_PROBLEM[VehicleRouting], "open", "depot"):
                 if getattr(self, name) is not None:
@@ -87,7 +93,7 @@ class Limits:
             raise InvalidRequestError(f"--depot is {self.depot!r}, but {cause}")
 
     def require_used(self) -> None:
-        for name in (*NUMBERS, "depot", "open", "rounding"):
+        for name in (*NUMBERS, "depot", "open", "rounding", "site_count"):
             if getattr(self, name) is not None and name not in self._used:
                 lack = "points in the plane" if name == "rounding" else "a problem with that limit"
                 raise InvalidRequestError(f"{flag(name)} would be ignored: no instance has {lack}")
@@ -96,5 +102,5 @@ class Limits:
             ("ignore_column", self.ignore_columns),
         ):
             if unseen := [heading for heading in given if heading not in self._headings_seen]:
-                cause = f"no list of stops has a column {unseen[0]!r}"
+                cause = f"no list of stops, sites or operations has a column {unseen[0]!r}"
                 raise InvalidRequestError(f"{flag(name)} would be ignored: {cause}")

@@ -1,45 +1,29 @@
 """Makes instances of a table with a row for each stop. The filled columns decide the problem."""
 
 import math
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from apportion.formats.columns import TIMES, Column, find_columns
+from apportion.formats.columns import OF_STOPS, TIMES, Column, find_columns
 from apportion.formats.depot import depot_first
 from apportion.formats.limits import NUMBERS, Limits, flag
+from apportion.formats.lists import Cells, by_instance, numbers_in, rows_of
 from apportion.formats.numbers import Numbers
 from apportion.formats.scales import Scales
 from apportion.formats.table import Row, Table
 from apportion.formats.text import FileError
 from apportion.formats.times import Times
-from apportion.formats.unread import judge_unread
 from apportion.instances import Options, Orienteering, PrizeCollecting, Routing, Tsp, VehicleRouting
-from apportion.places import Floats, LatLng, Places, Points
+from apportion.places import Floats, LatLng, Places
 
-_DEGREES, _TEXT = ("latitude", "longitude"), ("instance", "name", "id")
-_MOST_DEGREES = {"latitude": 90, "longitude": 180}
-_TOTALS = ("total", "totals", "grand total", "sum")
+_TEXT = ("instance", "name", "id")
 
 
 def read_stop_list(table: Table, limits: Limits) -> list[Routing]:
-    columns, rows = find_columns(table, limits), [*table.rows()]
-    if not rows:
-        raise table.error(table.header, "there are no stops under the header")
-    if any(cell.lower().rstrip(":") in _TOTALS for cell in rows[-1].cells):
-        raise table.error(rows[-1], "this looks like a total, not a stop; remove or rename it")
-    judge_unread(table, rows, limits)
-    cells = {k: [row.cells[c.place] for row in rows] for k, c in columns.items() if k not in _TEXT}
-    degrees = [cell for name in _DEGREES for cell in cells.get(name, ())]
-    numbers = Numbers(table, cells.values(), degrees)
-    groups: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        if not (
-            id := row.cells[columns["instance"].place] if "instance" in columns else table.path.stem
-        ):
-            raise table.error(row, "instance is empty; each row needs one")
-        groups[id].append(row)
+    columns, rows = find_columns(table, limits), rows_of(table, limits, OF_STOPS, "stop")
+    numbers = numbers_in(table, columns, rows, _TEXT)
+    groups = by_instance(table, columns, rows)
     return [
         _Stops(table, columns, numbers, limits, id, own).instance() for id, own in groups.items()
     ]
@@ -65,16 +49,14 @@ class _Stops:
         customers = {k for i in amounts for k, row in enumerate(rows) if row.cells[i].strip("0.,")}
         order = depot_first(table, rows, names, limits, customers)
         self._rows = [rows[i] for i in order]
+        self._cells = Cells(table, columns, numbers, self._rows)
         self._source = table.source(self._rows)
         self._options = Options(id=id, stop_ids=[names[i] for i in order], source=self._source)
         self._filled = {k for k, c in columns.items() if any(row.cells[c.place] for row in rows)}
         self._asked: set[str] = set()
 
     def instance(self) -> Routing:
-        if self._columns.keys() >= {*_DEGREES}:
-            places: Places = LatLng(*map(self._coordinates, _DEGREES))
-        else:
-            places = Points(self._coordinates("x"), self._coordinates("y"))
+        places = self._cells.places()
         of_fleet, of_choice = (
             sorted(self._filled & {*names}) for names in (("demand", *TIMES), ("prize", "penalty"))
         )
@@ -146,30 +128,12 @@ class _Stops:
             raise self._error(f"has a speed of {speed:g}; it must be a positive number")
         return speed and speed * (1000 if is_on_earth else 1) / 60
 
-    def _cells(self, name: str) -> list[str]:
-        column = self._columns[name].place
-        return [row.cells[column] for row in self._rows]
-
-    def _read(self, name: str, cells: list[str]) -> Floats:
-        if (values := self._numbers.plain(cells)) is not None:
-            return values * self._scales.factor(name)
-        pairs = zip(self._rows, cells, strict=True)
-        values = np.array([self._numbers.read(*pair, name, name in _DEGREES) for pair in pairs])
-        return values * self._scales.factor(name)
-
-    def _coordinates(self, name: str) -> Floats:
-        values, most = self._read(name, self._cells(name)), _MOST_DEGREES.get(name, math.inf)
-        if (beyond := np.abs(values) > most).any():
-            cause = f"{name} is {values[beyond][0]:g}; it must be from -{most} to {most}"
-            raise self._table.error(self._rows[beyond.argmax()], cause)
-        return values
-
     def _amounts(self, name: str) -> Floats:
         """Only the depot's may be empty."""
         if name not in self._filled:
             return np.zeros(len(self._rows))
-        depot, *others = self._cells(name)
-        return self._read(name, [depot or "0", *others])
+        depot, *others = self._cells.of(name)
+        return self._cells.read(name, [depot or "0", *others])
 
     def _limit(self, name: str) -> float | None:
         """The flag, or else the column's one value."""
@@ -179,7 +143,7 @@ class _Stops:
             return number
         if name not in self._filled:
             return None
-        for row, cell in zip(self._rows, self._cells(name), strict=True):
+        for row, cell in zip(self._rows, self._cells.of(name), strict=True):
             if cell:
                 earlier: float | None = number
                 number = self._numbers.read(row, cell, name)

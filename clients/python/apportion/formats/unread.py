@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from apportion.formats.columns import field_of, parse_heading
+from apportion.formats.columns import OF_STOPS, Headings, field_of, parse_heading
 from apportion.formats.limits import Limits
 from apportion.formats.table import Row, Table
 from apportion.formats.units import split_amount
@@ -65,12 +65,14 @@ def _is_time_or_load(cell: str) -> bool:
     return bool(_TIMES.fullmatch(cell) or (amount and amount[1].quantity in _QUANTITIES))
 
 
-def judge_unread(table: Table, rows: Sequence[Row], limits: Limits) -> None:
+def judge_unread(
+    table: Table, rows: Sequence[Row], limits: Limits, known: Headings = OF_STOPS
+) -> None:
     """Refuse those that look like constraints, and note the others."""
     unread = {
         place: heading
         for place, heading in enumerate(table.header.cells)
-        if not (field_of(heading, limits) or limits.ignores(heading))
+        if not (field_of(heading, limits, known) or limits.ignores(heading))
     }
     suspects = [
         heading
@@ -80,10 +82,11 @@ def judge_unread(table: Table, rows: Sequence[Row], limits: Limits) -> None:
     ]
     if suspects:
         named, first = ", ".join(map(repr, suspects[:_MOST_NAMED])), suspects[0]
+        example = "demand" if "demand" in known else "duration"
         raise table.error(
             table.header,
             f"these columns look like constraints, and are not known: {named}. Say what one holds, "
-            f"as in --column {f'demand={first}'!r}, or leave it out with --ignore-column {first!r}",
+            f"as in --column {f'{example}={first}'!r}, or leave it out with --ignore-column {first!r}",
         )
     if headings := [*filter(None, unread.values())]:
         limits.notes.append(f"{table.path}: columns that were not used: {', '.join(headings)}")

@@ -78,6 +78,24 @@ def library(data: Path, name: str, fewest: int, most: int, prefix: str = "") -> 
     )
 
 
+def with_references(folder: Path, prefix: str = "") -> tuple[list[Any], Floats]:
+    """The instances that its `best_known.csv` lists, and their values."""
+    with (folder / "best_known.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["name"].startswith(prefix)]
+    files = {path.stem: path for path in folder.iterdir()}
+    references = np.array([float(row["best_known"]) for row in rows])
+    return [read_instance(files[row["name"]]) for row in rows], references
+
+
+def mean_gap(objectives: Sequence[float], references: Floats) -> float:
+    """In percent, of costs."""
+    return float(100 * (objectives / references - 1).mean())
+
+
+def objectives_of(response: Response) -> list[float]:
+    return [each.objective if each.status.has_answer else np.nan for each in response.results]
+
+
 def kool_orienteering(n: int, count: int) -> list[Routing]:
     """The test sets of Kool, van Hoof and Welling's generator, which RWPO reports on."""
     state = np.random.RandomState(1234)

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from apportion import (
     Dispatch,
+    FacilityLocation,
+    JobShop,
     Knapsack,
     LatLng,
     Matrix,
@@ -27,6 +29,7 @@ from apportion import (
 from apportion_models.registry import PROBLEMS
 from tests.dispatch_oracle import assert_plans
 from tests.distances import leg
+from tests.ranking_oracle import assert_locates, assert_schedules, random_job_shop, random_location
 
 
 def length(places, stops):
@@ -119,6 +122,9 @@ def assert_solves(instance, result):
         assert_plans(instance, result)
         return
     assert result.status == Status.SOLVED, result.message
+    if isinstance(instance, JobShop | FacilityLocation):
+        (assert_schedules if isinstance(instance, JobShop) else assert_locates)(instance, result)
+        return
     if isinstance(instance, Knapsack):
         items = list(result.items)
         assert items == sorted(set(items))
@@ -169,6 +175,7 @@ ROUTING = (
 )
 SEEN_WHOLE = (*ROUTING, "knapsack")
 """The problems whose rollouts are solutions as they stand."""
+ON_ROUTING_POLICY = (*SEEN_WHOLE, "dispatch")
 CERTAIN = tuple(problem for problem in ROUTING if not problem.startswith("stochastic"))
 
 
@@ -187,6 +194,10 @@ def random_instance(rng, n, kind, problem, constrained=False):
     legs = [leg(places, i, (i + 1) % n) for i in range(n)]
     typical = np.mean([each for each in legs if each < math.inf] or [1])
     amounts = rng.integers(0, 10, n)
+    if problem == "job_shop":
+        return random_job_shop(rng, n, constrained)
+    if problem == "facility_location":
+        return random_location(rng, places, typical, constrained)
     if problem == "knapsack":
         return Knapsack(amounts + 1, rng.random(n), 2 * n)
     if problem == "dispatch":

@@ -10,7 +10,8 @@ from apportion.instances import Instance
 from apportion.places import Floats
 from apportion_models.registry import PROBLEMS
 from apportion_server import Solver
-from apportion_training.routing import generators, maps
+from apportion_training import maps
+from apportion_training.routing import generators
 from apportion_training.sources import log_uniform
 
 Batch = Sequence[Instance]

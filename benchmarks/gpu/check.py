@@ -10,7 +10,6 @@ import numpy as np
 from scipy import stats
 
 from apportion import Allocation, Instance, Method, Response, Status, Tsp
-from apportion_models.registry import PROBLEMS
 from apportion_server import DeviceError, Solver
 from apportion_training.routing.generators import GENERATORS
 from apportion_training.sources import random_batch
@@ -36,7 +35,7 @@ def _seconds(action: Callable[[], object]) -> float:
 def _parity(solvers: Sequence[Solver], count: int, seed: int) -> bool:
     """The devices draw with different seeds, and a paired test looks for a shift in the costs."""
     passed = True
-    for problem in PROBLEMS:
+    for problem in GENERATORS:
         batch = random_batch(
             GENERATORS[problem], np.random.default_rng(seed), 30 * count, (15, 15 + count)
         )

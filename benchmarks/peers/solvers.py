@@ -21,6 +21,7 @@ import numpy as np
 import pyvrp
 from fleet_solvers import run_pyvrp_day, run_vroom
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+from other_solvers import run_cp_sat, run_faster_pam
 from pyvrp.search import compute_neighbours
 
 type Routes = list[list[int]]
@@ -173,7 +174,7 @@ def run_ortools(instance: Instance, seconds: float, seed: int) -> tuple[Routes, 
 
 def serve() -> None:
     solvers = {"fast-tsp": run_fast_tsp, "PyVRP": run_pyvrp, "OR-Tools": run_ortools}
-    solvers["PyVRP on a day"] = run_pyvrp_day
+    solvers |= {"PyVRP on a day": run_pyvrp_day, "CP-SAT": run_cp_sat, "FasterPAM": run_faster_pam}
     solvers |= {f"VROOM {level}": partial(run_vroom, level) for level in range(6)}
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a solver prints must not get among the answers.

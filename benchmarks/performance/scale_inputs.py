@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from google.protobuf import json_format
 from scipy import spatial
 
 from apportion import (
+    FacilityLocation,
+    JobShop,
     Knapsack,
     LatLng,
     Matrix,
@@ -53,7 +56,14 @@ def draw(rng: np.random.Generator, problem: str, kind: str, n: int) -> Instance:
     half, step = float(amounts.sum() // 2), round(_METRES / np.sqrt(n))
     if problem == "knapsack":
         return Knapsack(amounts, others, half)
+    if problem == "job_shop":
+        shape = n // (machines := math.isqrt(n // 2) or 1), machines
+        return JobShop(
+            zip(rng.random(shape).argsort(axis=1), rng.integers(1, 100, shape), strict=True)
+        )
     places, penalties = _places(rng, kind, n), others * step // 100
+    if problem == "facility_location":
+        return FacilityLocation(places, demands=amounts, site_count=math.isqrt(n))
     if problem == "orienteering":
         return Orienteering(places, amounts, n * step // 2)
     if problem == "prize_collecting":

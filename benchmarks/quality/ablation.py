@@ -13,13 +13,24 @@ import click
 import numpy as np
 
 from apportion import Allocation, Method, Status
+from apportion_models.facility_location.model import RegionModel
+from apportion_models.job_shop.model import ShopModel
 from apportion_models.registry import PROBLEMS
 from apportion_models.routing.fleet.problem import FleetProblem
 from apportion_models.routing.policy.problem import Sampling
 from apportion_models.routing.policy.tilt import UNTILTED
 from apportion_server import Solver
 from apportion_training.routing.days import random_day
-from benchmarks.common import data_argument, header, random_set, row, seed_option
+from benchmarks.common import (
+    data_argument,
+    header,
+    mean_gap,
+    objectives_of,
+    random_set,
+    row,
+    seed_option,
+    with_references,
+)
 from benchmarks.quality.gap_against_time import MILLISECONDS, measure, run_apportion, sets_option
 
 
@@ -28,12 +39,18 @@ def without(part: str) -> Iterator[None]:
     with ExitStack() as stack:
         for each in PROBLEMS.values():
             problem = each.view if isinstance(each, FleetProblem) else each
-            assert isinstance(problem, Sampling)
+            if not isinstance(problem, Sampling):
+                if part == "policy":
+                    stack.enter_context(mock.patch.object(problem, "time_for_encoder", math.inf))
+                continue
             if part == "policy":  # Nearest-neighbour starts. The encoder's time goes to the search.
                 tiers = problem.tiers._replace(for_encoder=math.inf)
                 stack.enter_context(mock.patch.object(problem, "tiers", tiers))
             elif part == "tilt":
                 stack.enter_context(mock.patch.object(problem.search, "tilt_params", UNTILTED))
+        for model in (ShopModel, RegionModel) if part == "tilt" else ():
+            untilted = model.tilt_params._replace(strength=0.0, trust=1.0)
+            stack.enter_context(mock.patch.object(model, "tilt_params", untilted))
         yield
 
 
@@ -55,6 +72,36 @@ def ablate(data: Path, names: tuple[str, ...], seed: int) -> None:
                     run = partial(run_apportion, solver, **settings)
                     gaps.append(f"{measure(run, dataset, milliseconds, seed).gap:.3f}%")
             row(name, f"{milliseconds} ms", *gaps)
+
+
+@click.command("ablate-ranking")
+@data_argument
+@seed_option
+def ablate_ranking(data: Path, seed: int) -> None:
+    """The same for job shop and facility location, as the mean of three seeds."""
+    variants = [(part, Method.SEARCH) for part in ("nothing", "policy", "tilt")]
+    variants += [(part, Method.TILTED) for part in ("nothing", "policy", "tilt")]
+    header("Set", "Time", "Whole", "No policy", "No tilt", "No search", "Nor policy", "Nor tilt")
+    with Solver(workers=1, device="cpu") as solver:
+        for folder, prefix in (
+            ("jobshop", "ta"),
+            ("jobshop", "dmu"),
+            ("pmedian", ""),
+            ("uflp", ""),
+        ):
+            (batch, references), gaps = with_references(data / folder, prefix), []
+            for part, method in variants:
+                with without(part):
+                    runs = [
+                        solver.solve(
+                            batch, method=method, time_limit=0.05 * len(batch), seed=seed + k
+                        )
+                        for k in range(3)
+                    ]
+                gaps.append(
+                    f"{np.mean([mean_gap(objectives_of(run), references) for run in runs]):.3f}%"
+                )
+            row(prefix or folder, "50 ms", *gaps)
 
 
 @click.command("ablate-days")

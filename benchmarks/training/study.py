@@ -14,7 +14,8 @@ from apportion.places import Floats
 from apportion_training.comparison import margin_of_error
 from benchmarks.common import header, row
 
-_PROBLEMS = ("tsp", "orienteering")
+_ROUTING, _RANKING = ("tsp", "orienteering"), ("job_shop", "facility_location")
+_SSPO_AND_CONTROLS = ("sspo", "sspo-leader", "leave-one-out", "leader", "best-anchor")
 _RATES = (0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064)
 _FIRST_RATES = (2, 3, 4)
 _TUNING_SEED = 1000
@@ -46,16 +47,20 @@ def _tune(pool: Executor, steps: int, problem: str, names: Sequence[str]) -> dic
 @click.option("--steps", default=400, type=click.IntRange(min=4), help="Of each run.")
 @click.option("--seeds", default=5, type=click.IntRange(min=2))
 @click.option("--workers", default=2, type=click.IntRange(min=1))
-@click.option("--plot", type=click.Path(path_type=Path), default="docs/objectives.png")
-def study(steps: int, seeds: int, workers: int, plot: Path) -> None:
+@click.option("--plot", type=click.Path(path_type=Path), help="By default, the picture in docs/.")
+@click.option(
+    "--ranking", is_flag=True, help="SSPO and its controls on job shop and facility location."
+)
+def study(steps: int, seeds: int, workers: int, plot: Path | None, ranking: bool) -> None:
     """Every objective on TSP and orienteering, and then RWPO's stages. It needs no data."""
     from apportion_training.objectives import OBJECTIVES
     from benchmarks.training.study_runs import LARGE, objective_gap, stage_gaps
 
+    problems, names = (_RANKING, _SSPO_AND_CONTROLS) if ranking else (_ROUTING, (*OBJECTIVES,))
     gaps: dict[str, dict[str, Floats]] = {}
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        rates = {problem: _tune(pool, steps, problem, [*OBJECTIVES]) for problem in _PROBLEMS}
-        for problem in _PROBLEMS:
+        rates = {problem: _tune(pool, steps, problem, names) for problem in problems}
+        for problem in problems:
             run = partial(objective_gap, problem, steps, False)
             runs = {
                 name: pool.map(run, range(seeds), [name] * seeds, [rate] * seeds)
@@ -63,10 +68,12 @@ def study(steps: int, seeds: int, workers: int, plot: Path) -> None:
             }
             gaps[problem] = {name: np.array([*each]) for name, each in runs.items()}
         _print_objectives(gaps, rates)
-        _draw(gaps, steps, plot)
+        _draw(gaps, steps, plot or Path(f"docs/objectives{'-ranking' * ranking}.png"))
+        if ranking:
+            return
         click.echo()
         header("Problem", "Stage", "Gap, 100 stops", "Change", f"Gap, {LARGE} stops", "Change")
-        for problem in _PROBLEMS:
+        for problem in problems:
             staged = partial(stage_gaps, problem, steps, rates[problem]["rwpo"])
             _print_stages(problem, [*pool.map(staged, range(seeds))])
 
@@ -76,7 +83,7 @@ def _print_objectives(
 ) -> None:
     columns = ((f"{problem}: rate", "Gap", f"Less {_CONTROL}'s") for problem in gaps)
     header("Objective", *(name for group in columns for name in group))
-    for name in gaps[_PROBLEMS[0]]:
+    for name in next(iter(gaps.values())):
         cells: list[object] = []
         for problem, each in gaps.items():
             paired = "" if name == _CONTROL else _interval(each[name] - each[_CONTROL], "+")

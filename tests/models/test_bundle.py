@@ -23,7 +23,9 @@ def folder(tmp_path):
 
 def test_the_shipped_policies_were_trained_by_sspo_and_rwpo(bundles):
     objectives = {name: bundle.objective for name, bundle in bundles.items()}
-    assert objectives == dict.fromkeys(PROBLEMS, "RWPO") | {"tsp": "SSPO"}
+    assert objectives == dict.fromkeys(PROBLEMS, "RWPO") | dict.fromkeys(
+        ("tsp", "job_shop", "facility_location"), "SSPO"
+    )
 
 
 def test_a_bundle_replaces_the_shipped_one_for_its_problem_only(folder):

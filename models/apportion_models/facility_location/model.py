@@ -27,18 +27,18 @@ _CANDIDATES, _ROUGH_CANDIDATES = 12, 2  # Of a step: of a rollout, and of the fi
 
 
 def seconds_per_sample(customers: int, sites: int) -> float:
-    return 1e-4 + 5e-7 * (customers + sites)
+    return 1e-4 + 1e-6 * (customers + sites)
 
 
 def seconds_per_move(customers: int, opened: float, is_table: bool) -> float:
     looked_at = 0.6 * customers if is_table else 4 * customers**0.5
-    return float(1e-7 + 1e-9 * looked_at + 1e-8 * customers / opened)
+    return float(4e-7 + 1.6e-9 * looked_at + 3e-8 * customers / opened)
 
 
 def seconds_per_rollout(customers: int, opened: float, is_table: bool) -> float:
-    """Its early moves each reach more customers."""
+    """Its early steps each reach more customers. A candidate takes about half of a move."""
     moves = seconds_per_move(customers, opened / np.log(3 * opened), is_table)
-    return float(1e-5 + (_CANDIDATES + 2) * opened * moves)
+    return float(1e-5 + _CANDIDATES / 2 * opened * moves)
 
 
 class RegionModel(Model):
@@ -48,14 +48,16 @@ class RegionModel(Model):
         self.region, self.infeasible_cost = region, _ = compile_region(instance)
         (n, m), is_table = instance.shape, region.kind == MATRIX
         self.items, self.most_steps = m + 1, region.site_count or (m + 1) * PASSES
-        self._scale = Scale(_ROUGH_CANDIDATES, 1.0, 1.0, 1.0, 1.0)
+        self.scale = Scale(_ROUGH_CANDIDATES, 1.0, 1.0, 1.0, 1.0)
         self._rough = cost, sites = super().rough()
         opened, demand = float(len(sites)), float(region.demands.sum()) or 1.0
         service = max(cost - region.opening[sites].sum(), 1e-6 * cost) or 1.0
-        self._scale = Scale(
+        self.scale = Scale(
             _CANDIDATES, opened, (cost or 1) / opened, demand / opened, service / demand
         )
-        has_choice = m > 1 and region.site_count != m and region.required.sum() < (region.site_count or m)
+        has_choice = (
+            m > 1 and region.site_count != m and region.required.sum() < (region.site_count or m)
+        )
         self.bound = 0.0 if has_choice else cost * (1 + 1e-9)
         self.seconds_per_sample = seconds_per_sample(n, m)
         self.seconds_per_rollout = seconds_per_rollout(n, opened, is_table)
@@ -69,11 +71,11 @@ class RegionModel(Model):
         return self._rough
 
     def describe(self) -> Graph:
-        return describe_region(self.region, self._scale, self.near)
+        return describe_region(self.region, self.scale, self.near)
 
     def roll_out(self, policy: Policy, tilt: Tilt, key: Key, draws: Draws, replay: Replay) -> None:
         roll_out(
-            self.region, self._scale, policy, tilt, key, draws, replay, new_assignment(self.region)
+            self.region, self.scale, policy, tilt, key, draws, replay, new_assignment(self.region)
         )
 
     def search(self, chain: Chain) -> None:

@@ -90,7 +90,10 @@ def _list_candidates(
 ) -> int:
     """Returns how many there are. The last may be the pass, whose item is m."""
     opened, count, most = state.opened[0], 0, -math.inf
-    may_pass, savings = region.site_count == 0 and opened > 0, state.losses  # A rollout needs no losses.
+    may_pass, savings = (
+        region.site_count == 0 and opened > 0,
+        state.losses,
+    )  # A rollout needs no losses.
     for draw in range(scale.candidates):
         site = state.sites[opened + below(key, draw, len(state.sites) - opened)]
         if tilt.strength and draw < _GUIDED:

@@ -67,7 +67,8 @@ def _require_amounts(name: str, values: Floats, name_of: Callable[[int], str]) -
     if not (good := (values >= 0) & (values <= LARGEST)).all():
         bad = int(good.argmin())
         raise invalid(
-            f"the {name} of {name_of(bad)} is {number(values[bad])}; it must be from 0 to {LARGEST:g}"
+            f"the {name} of {name_of(bad)} is {number(values[bad])}; "
+            f"it must be from 0 to {LARGEST:g}"
         )
 
 

@@ -121,7 +121,8 @@ def _dispatch(shop: Shop, floor: Floor, chosen: Real) -> Real:
     floor.lengths[machine] -= 1
     each, soonest = floor.fronts[machine], math.inf
     for _ in range(min(whole(floor.lengths[machine]), MOST_CANDIDATES)):
-        soonest = min(soonest, float(max(floor.released[each], end)) + shop.ticks[each])
+        could_end: Real = max(floor.released[each], end) + shop.ticks[each]
+        soonest = min(soonest, could_end)
         each = floor.behind[each]
     _set_soonest(floor, machine, soonest)
     if shop.ticks[after]:

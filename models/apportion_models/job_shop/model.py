@@ -19,15 +19,17 @@ MOVES_PER_SAMPLE = 400
 
 
 def seconds_per_sample[Size: (float, Array)](operations: Size) -> Size:
-    return MOVES_PER_SAMPLE * (3e-7 + 2e-9 * operations)
+    return MOVES_PER_SAMPLE * (5e-7 + 1.8e-9 * operations)
 
 
 def seconds_per_rollout[Size: (float, Array)](operations: Size) -> Size:
-    return 5e-6 + 2e-7 * operations
+    return 5e-6 + 1.7e-7 * operations
 
 
 class ShopModel(Model):
-    tilt_params = TiltParams(group=8, rate=0.5, best=0.5, strength=4.0, half_strength=100)
+    tilt_params = TiltParams(
+        group=8, rate=0.5, best=0.9, strength=1.5, half_strength=200, trust=0.25
+    )
     infeasible_cost, moves_per_sample = math.inf, MOVES_PER_SAMPLE
 
     def __init__(self, instance: JobShop) -> None:

@@ -1,7 +1,7 @@
 """Tabu search with path relinking (after Peng, Lü and Cheng, 2015).
 
-A few schedules are each searched from a rollout. Then, again and again, one is built between two of
-them and searched, and takes the place of a worse one.
+A few schedules are each searched from a rollout. Then, again and again, one is built between some
+of them and searched, and takes the place of a worse one.
 """
 
 from dataclasses import dataclass
@@ -16,16 +16,15 @@ from apportion_models.ranking.chain import Chain
 from apportion_models.ranking.model import Elite
 
 
-@dataclass
+@dataclass(frozen=True)
 class RelinkingParams:
-    patience: float = 50
+    patience: int = 40
     """A search ends after so many moves for each operation that do not improve on its best."""
-    moves_per_member: float = 500
+    moves_per_member: int = 400
     """The population has a member for each so many moves per operation of the budget."""
-    parents: int = 2
     most_members: int = 30
-    least_share: float = 0.35
-    """Of the way from one schedule to the other, where the new one lies; and at most its rest."""
+    parents: int = 3
+    """The members that a new schedule lies between."""
     rollout_share: float = 0.1
     """Of a member's samples, for the rollouts that it starts from."""
     most_rollouts: int = 64
@@ -61,8 +60,10 @@ class Population:
         """The order of the weighted means of their times. Every pair on which they agree keeps its
         order, so between two it is on a path of swaps from one to the other. It has no cycle."""
         schedules = (new_schedule(self._shop, each) for each in orders)
-        middles = sum(self._rng.uniform(1, 2) * (each.ends - each.tails) for each in schedules)
-        return orders[0][np.argsort(middles[orders[0]], kind="stable")]
+        middles = self._rng.uniform(1, 2, len(orders)) @ [
+            each.ends - each.tails for each in schedules
+        ]
+        return np.asarray(orders[0][middles[orders[0]].argsort(kind="stable")])
 
     def _search(self, order: Array) -> Elite:
         chain, key, patience = self._chain, self._chain.new_key(), int(PARAMS.patience * self._n)

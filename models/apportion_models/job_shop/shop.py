@@ -31,7 +31,11 @@ class Shop(NamedTuple):
 def compile_shop(operations: Operations) -> tuple[Shop, float]:
     """Also the time of a tick. It is a power of two, so whole durations are kept exactly."""
     is_busy = operations.durations > 0
-    jobs, machines, durations = operations.jobs[is_busy], operations.machines[is_busy], operations.durations[is_busy]
+    jobs, machines, durations = (
+        operations.jobs[is_busy],
+        operations.machines[is_busy],
+        operations.durations[is_busy],
+    )
     n, exponent = len(jobs), max(math.frexp(durations.sum())[1] - _BITS, -1074)
     ticks = np.append(np.maximum(np.ldexp(durations, -exponent).round(), 1), 0).astype(np.int64)
     used, machines = np.unique(machines, return_inverse=True)

@@ -21,11 +21,10 @@ class TabuParams(NamedTuple):
     least_tenure: int = 5
     more_tenure: int = 6
     """A pair's order may not be restored for that many moves, and a random part of this many."""
-    noise: float = 0.0
-    aspire: int = 1
-    mode: int = 0
-    burst: int = 30
-    burst_every: int = 1000
+    burst: int = 20
+    burst_moves: int = 20
+    burst_every: int = 500
+    """Now and then some moves get a longer tenure, which breaks long cycles."""
     sort_every: int = 256
     """Moves."""
 
@@ -43,9 +42,7 @@ class Tabu(NamedTuple):
 
 
 def new_tabu(order: Indices) -> Tabu:
-    return Tabu(
-        np.zeros(_PAIRS, np.int32), order.copy(), order.copy(), np.array([0, _NEVER, 0, 0, 0, 0])
-    )
+    return Tabu(np.zeros(_PAIRS, np.int32), order.copy(), order.copy(), np.array([0, _NEVER, 0]))
 
 
 class Segment(NamedTuple):
@@ -112,7 +109,7 @@ def _considered(
 ) -> Choice:
     """Ties are broken by noise that is far below a real duration. A tabu move that does not promise
     a record comes after all others, at random."""
-    noise = ((new.moved * _STRIDE + new.past) * salt >> 32 & 255) * tabu.counts[3]
+    noise = (new.moved * _STRIDE + new.past) * salt >> 32 & 255
     if new.estimate + noise >= best.estimate:
         return best
     path, is_forward = tabu.path, new.moved < new.past
@@ -124,7 +121,9 @@ def _considered(
         other = path[unsigned(place)]
         pair = _pair(other, moved) if is_forward else _pair(moved, other)
         is_tabu |= tabu.until[unsigned(pair)] > tabu.counts[MOVES]
-    estimate = noise + (_NEVER // 2 if is_tabu and new.estimate >= tabu.counts[4] else new.estimate)
+    estimate = noise + (
+        _NEVER // 2 if is_tabu and new.estimate >= tabu.counts[BEST] else new.estimate
+    )
     return Choice(estimate, new.moved, new.past) if estimate < best.estimate else best
 
 
@@ -215,19 +214,12 @@ def _make_move(shop: Shop, schedule: Schedule, tabu: Tabu, key: Key, params: Tab
         counts[BEST], counts[IMPROVED_AT] = schedule.tails[path[0]], counts[MOVES]
         for place in range(len(path)):
             tabu.best_order[place] = schedule.order[place]
-    counts[3] = 1 + int(params.noise * shop.loads[0] / len(shop.firsts) / 256)
-    counts[4] = counts[BEST] * params.aspire
     _, moved, past = _best_move(shop, schedule, tabu, length, whole(bits) | 1)
     if moved < 0:
         return
     until = counts[MOVES] + params.least_tenure + below(bits, 0, params.more_tenure)
-    if counts[MOVES] % params.burst_every < 20:
-        until += params.burst
-    if params.mode == 3:
-        until += abs(moved - past)
+    until += params.burst * (-counts[MOVES] % params.burst_every < params.burst_moves)
     for place in range(min(moved + 1, past), max(moved, past + 1)):
-        if (params.mode == 1 and place != past) or (params.mode == 2 and abs(place - moved) > 1):
-            continue
         pair = _pair(path[moved], path[place]) if moved < past else _pair(path[place], path[moved])
         tabu.until[pair] = until
     move(shop, schedule, path[moved], path[past], counts[MOVES])

@@ -37,7 +37,7 @@ class TiltParams(NamedTuple):
     half_strength: float
     """The rollouts after which it has half of that."""
     trust: float = 1.0
-    """What the network's scores are multiplied by at that strength, which keeps the draws varied."""
+    """What the network's scores are multiplied by at that strength. Less keeps draws varied."""
 
 
 class Elite(NamedTuple):

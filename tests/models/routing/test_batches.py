@@ -16,6 +16,7 @@ from apportion_models.routing.solution import RouteSolution
 from benchmarks.common import kool_orienteering
 from tests.models.routing.helpers import verified, view
 from tests.oracles import (
+    ON_ROUTING_POLICY,
     PLACE_KINDS,
     ROUTING,
     assert_solves,
@@ -33,7 +34,7 @@ def plain(solution):
 
 
 @pytest.mark.parametrize("method", Method)
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize("name", ON_ROUTING_POLICY)
 def test_a_chain_does_the_same_in_a_kernel_and_in_python(bundles, name, method):
     rng, problem = np.random.default_rng(1), PROBLEMS[name]
     batch = [

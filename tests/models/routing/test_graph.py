@@ -5,13 +5,12 @@ from scipy.sparse import csgraph, csr_array
 from scipy.spatial import distance
 
 from apportion import Matrix, Tsp
-from apportion_models.registry import PROBLEMS
 from apportion_models.routing.held_karp import _spanning_tree
 from apportion_models.routing.metric import shortest_paths
 from apportion_models.routing.neighbours import K, W
 from apportion_models.routing.policy.features import describe
 from tests.models.routing.helpers import problem_data
-from tests.oracles import instances, leg
+from tests.oracles import ON_ROUTING_POLICY, instances, leg
 
 
 @given(instances(1, 70, problems=["tsp"], constrained=False))
@@ -45,7 +44,7 @@ def test_features_ignore_scale_shift_rotation_and_the_kind_of_places():
             np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-@given(instances(1, 70, problems=list(PROBLEMS)))
+@given(instances(1, 70, problems=ON_ROUTING_POLICY))
 def test_features_are_bounded(instance):
     features = describe(*problem_data(instance))
     assert np.abs(features.stops).max() < 12

@@ -46,9 +46,17 @@ def test_the_whole_budget_is_spent_and_no_more(solver, request):
             problem.solve_exactly([instance], request.method, never, UNATTENDED)
         ):
             sampled.append(result.samples_used)
-    assert response.samples_used == sum(sampled) == (request.sample_budget if sampled else 0)
+    assert response.samples_used == sum(sampled) <= request.sample_budget
     assert 0 not in sampled
-    if sampled and request.allocation == Allocation.EVEN:
+    may_be_proven = [
+        each.problem in ("job_shop", "facility_location") for each in request.instances
+    ]
+    if response.stop_reason == StopReason.COMPLETE:
+        assert len(sampled) <= sum(may_be_proven)
+        assert all(each.bound == each.objective for each in response.results if each.schedule)
+    else:
+        assert response.samples_used == request.sample_budget
+    if sampled and request.allocation == Allocation.EVEN and not any(may_be_proven):
         assert max(sampled) - min(sampled) <= 1
         assert response.gain.expected_percent == 0
 

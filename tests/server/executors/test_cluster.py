@@ -10,8 +10,9 @@ from benchmarks.processes import eventually, running_cluster, running_server
 from tests.oracles import ROUTING, assert_solves, random_instance
 from tests.server.service.helpers import endless, tours
 
+KINDS = (*ROUTING, "job_shop", "facility_location")
 BATCH = [
-    random_instance(np.random.default_rng(n), 100 + n, "points", ROUTING[n % 5]) for n in range(20)
+    random_instance(np.random.default_rng(n), 100 + n, "points", KINDS[n % 7]) for n in range(20)
 ]
 REQUEST = Request(BATCH, 1000 * len(BATCH), seed=3)
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from apportion_models.registry import PROBLEMS
 from apportion_models.routing.policy.candidates import SLOTS, advance, begin, list_candidates
 from apportion_models.routing.policy.decoder import WEIGHT_ROWS, H, Policy, score
 from apportion_models.routing.policy.rollout import Rollouts, new_memory, sample
@@ -15,7 +14,7 @@ from apportion_training.routing.sampling import (
     encode,
     sample_groups,
 )
-from tests.oracles import random_instance
+from tests.oracles import ON_ROUTING_POLICY, random_instance
 
 
 def log_probability(data, policy, stops):
@@ -32,7 +31,7 @@ def log_probability(data, policy, stops):
     return total
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize("problem", ON_ROUTING_POLICY)
 def test_gradients_match_finite_differences(problem):
     rng, n = np.random.default_rng(4), 25
     data = compile_data(random_instance(rng, n, "points", problem))

@@ -184,7 +184,7 @@ def _graph(path: Path, lines: list[Line]) -> FacilityLocation:
         batched(_numbers(path, lines[1:], 3 * edges, "the edges").tolist(), 3, strict=True), 1
     ):
         if length < 0 or not all(end.is_integer() and 1 <= end <= vertices for end in (a, b)):
-            cause = f"edge {number} must join vertices from 1 to {vertices}, with a length of at least 0"
+            cause = f"edge {number} needs two vertices from 1 to {vertices} and a length from 0"
             raise FileError(path, lines[number].number if len(lines) == edges + 1 else None, cause)
         lengths[int(min(a, b)) - 1, int(max(a, b)) - 1] = length
     graph = coo_array(([*lengths.values()], np.array([*lengths]).T), shape=(vertices, vertices))

@@ -86,7 +86,8 @@ def judge_unread(
         raise table.error(
             table.header,
             f"these columns look like constraints, and are not known: {named}. Say what one holds, "
-            f"as in --column {f'{example}={first}'!r}, or leave it out with --ignore-column {first!r}",
+            f"as in --column {f'{example}={first}'!r}, "
+            f"or leave it out with --ignore-column {first!r}",
         )
     if headings := [*filter(None, unread.values())]:
         limits.notes.append(f"{table.path}: columns that were not used: {', '.join(headings)}")

@@ -15,7 +15,6 @@ from apportion import Allocation, Method, Orienteering, Points, Request, Tsp
 from apportion_models import cuda as binding
 from apportion_models.bundle import load_bundles
 from apportion_models.cuda import cuda
-from apportion_models.registry import PROBLEMS
 from apportion_models.routing.gpu.device_chains import DeviceChains
 from apportion_models.routing.policy.candidates import SLOTS
 from apportion_models.routing.policy.tilt import TiltParams, new_tilt
@@ -30,7 +29,7 @@ from apportion_server import Solver, Ticket
 from apportion_server.executors import gpu
 from benchmarks.gpu import annealer as gpu_annealer
 from tests.models.routing.helpers import compiled, constructed, problem_data
-from tests.oracles import assert_solves, random_instance
+from tests.oracles import ON_ROUTING_POLICY, assert_solves, random_instance
 
 
 def one_slice(data, penalties, ruin_params, cooling, route, annealer):
@@ -94,7 +93,7 @@ def compile_for_h100():
         ),
     ):
         gpu_annealer.runs(2, 5)[0]()
-        for problem in PROBLEMS:
+        for problem in ON_ROUTING_POLICY:
             ready, _ = prepared(problem)
             bias = np.zeros((len(ready.data(0).graph.scale), SLOTS), np.float32)
             tilt = new_tilt(bias, np.empty(0, np.uint32), np.inf)
@@ -128,7 +127,7 @@ def mixed_batch():
     kinds = ("points", "rounded", "globe", "missing", "asymmetric", "points")
     return [
         random_instance(rng, n, kinds[(index + n) % 6], problem)
-        for index, problem in enumerate(PROBLEMS)
+        for index, problem in enumerate(ON_ROUTING_POLICY)
         for n in (14, 17)
     ]
 

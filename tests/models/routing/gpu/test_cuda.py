@@ -14,8 +14,8 @@ from tests.oracles import random_instance
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the gpu extra is for Linux")
 
 
-def run(action, simulated=True):
-    command = [sys.executable, "-m", "tests.models.routing.gpu.cuda_kernels", action]
+def run(action, simulated=True, script="tests.models.routing.gpu.cuda_kernels"):
+    command = [sys.executable, "-m", script, action]
     environment = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]

@@ -116,7 +116,7 @@ class DispatchProblem(FleetProblem[Dispatch]):
         )
 
     def estimate(self, instances: Sequence[Dispatch], method: Method) -> Estimates:
-        entries = np.array([sum(m.values.size for m in matrices_of(each)) for each in instances])
+        entries = np.array([sum(m.size for m in matrices_of(each)) for each in instances])
         scenarios = np.array([len(each.scenarios) for each in instances])
         stops = (sizes := self.sizes(instances)) - (VARIATIONS.size - 1) * scenarios
         estimates = _estimates(stops, entries, TiltedChain.seconds_per_stop)

@@ -79,7 +79,7 @@ class RegionModel(Model):
         )
 
     def search(self, chain: Chain) -> None:
-        Search(self.region, self.near, chain).run()
+        Search(self.region, self.near, chain).run(self._rough)
 
     def answer(self, choices: Array) -> Array:
         return np.sort(choices).astype(np.int64)

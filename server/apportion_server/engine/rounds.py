@@ -85,7 +85,7 @@ class RoundLoop:
             total = share * unspent if budget.is_time and self._round else plan.samples.sum()
             samples = whole_round(min(round(total), unspent), plan.samples, self._stats)
             self._observe(samples, self._effort(plan, samples), share)
-        samples = whole_round(unspent, plan.samples, self._stats) * ~jobs.proven
+        samples = whole_round(unspent, plan.samples, self._stats) * (not jobs.proven.all())
         self._finish(samples, self._effort(plan, samples))
         if self._stats.rounds:
             jobs.severities = (self._stats.rollout - jobs.costs) / self._stats.scale

@@ -51,7 +51,7 @@ def test_every_method_gives_a_choice_that_keeps_the_rules(solver, instance, meth
 def test_costs_kept_by_swaps_and_relinking_equal_recomputed_ones(solver, instance, moves):
     assume(is_solvable(instance))
     model, table = RegionModel(instance), table_of(instance)
-    first = model.rough()
+    first, slack = model.rough(), 1e-9 * model.region.far
     parts = _, state, memory = (
         model.region,
         new_assignment(model.region),
@@ -59,9 +59,7 @@ def test_costs_kept_by_swaps_and_relinking_equal_recomputed_ones(solver, instanc
     )
 
     def cost(opened):
-        return pytest.approx(
-            cost_of(instance, opened, table[:, opened].min(axis=1)), abs=1e-8 * first.cost
-        )
+        return pytest.approx(cost_of(instance, opened, table[:, opened].min(axis=1)), abs=slack)
 
     swaps.load(*parts, first.choices)
     swaps.anneal(*parts, model.near, np.uint64(moves), moves, first.cost / 20, 0.5)
@@ -75,7 +73,7 @@ def test_costs_kept_by_swaps_and_relinking_equal_recomputed_ones(solver, instanc
     before = memory.costs[swaps.COST]
     swaps.relink(*parts, first.choices, np.setdiff1d(first.choices, opened))
     assert memory.costs[swaps.COST] == cost(state.sites[: state.opened[0]])
-    assert memory.costs[swaps.COST] <= before + 1e-8 * first.cost
+    assert memory.costs[swaps.COST] <= before + slack
 
 
 @pytest.mark.parametrize("stand_in", [1e12, 1e30, math.inf])

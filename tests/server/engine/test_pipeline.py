@@ -47,10 +47,10 @@ def test_the_whole_budget_is_spent_and_no_more(solver, request):
         ):
             sampled.append(result.samples_used)
     assert response.samples_used == sum(sampled) <= request.sample_budget
-    assert 0 not in sampled
     may_be_proven = [
         each.problem in ("job_shop", "facility_location") for each in request.instances
     ]
+    assert sampled.count(0) <= sum(may_be_proven)
     if response.stop_reason == StopReason.COMPLETE:
         assert len(sampled) <= sum(may_be_proven)
         assert all(each.bound == each.objective for each in response.results if each.schedule)

@@ -45,7 +45,7 @@ def test_gradients_match_finite_differences(problem):
         direction, gradient = rng.normal(size=tensor.shape), tensor.grad.numpy()
         numeric = (loss(which, 2e-4 * direction) - loss(which, -2e-4 * direction)) / 4e-4
         assert (gradient * direction).sum() == pytest.approx(
-            numeric, abs=0.03 * np.linalg.norm(gradient)
+            numeric, abs=0.03 * float(np.linalg.norm(gradient))
         )
 
 

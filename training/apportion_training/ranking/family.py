@@ -84,7 +84,7 @@ _SHOP_STAGES = (
     Stage("base", _SSPO, 45_000, 0.005, (60, 350), 500, 16),
     Stage("larger", _SSPO_LEADER, 6000, 0.001, (200, 900), 1200, 32),
 )
-_REGION_STAGE = Stage("base", _SSPO, 4000, 0.008, (50, 300), 500, 12)
+_REGION_STAGE = Stage("base", _SSPO, 10_000, 0.006, (50, 300), 500, 12)
 TRAINABLE_RANKING = [
     Trainable(
         RankingFamily(thinned_job_shop),
@@ -94,6 +94,6 @@ TRAINABLE_RANKING = [
     Trainable(
         RankingFamily(thinned_region),
         random_region,
-        Recipe("facility_location", 16, 1, (_REGION_STAGE,), traced=600),
+        Recipe("facility_location", 16, 1, (_REGION_STAGE,), traced=300),
     ),
 ]

@@ -60,6 +60,7 @@ def thinned_region(instance: Instance, size: int, rng: Generator) -> FacilityLoc
     is_table = table is not None
     if table is not None:
         table = table[np.ix_(customers, sites)]
+        table[np.isinf(table).all(axis=1)] = 0  # Of a customer whose sites were all dropped.
     return FacilityLocation(
         None if is_table else _some(instance.customers, customers),
         sites=None if is_table else _some(instance.site_places, sites),

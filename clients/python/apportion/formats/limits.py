@@ -102,5 +102,5 @@ class Limits:
             ("ignore_column", self.ignore_columns),
         ):
             if unseen := [heading for heading in given if heading not in self._headings_seen]:
-                cause = f"no list of stops, sites or operations has a column {unseen[0]!r}"
+                cause = f"no list of stops has a column {unseen[0]!r}, nor any other list"
                 raise InvalidRequestError(f"{flag(name)} would be ignored: {cause}")

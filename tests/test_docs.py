@@ -15,8 +15,9 @@ def test_the_api_pages_example_runs(capsys):
     assert capsys.readouterr().out.count("SOLVED") == 3
 
 
-def test_the_dispatch_pages_example_runs(capsys):
-    page = (ROOT / "docs" / "dispatch.md").read_text()
+@pytest.mark.parametrize("name", ["dispatch.md", "job-shop.md", "facility-location.md"])
+def test_a_pages_example_prints_what_it_says(capsys, name):
+    page = (ROOT / "docs" / name).read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert capsys.readouterr().out == re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
 

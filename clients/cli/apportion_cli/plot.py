@@ -42,7 +42,11 @@ def draw(request: Request, response: Response, format: str) -> bytes:
     ][:_MOST_MAPS]
     across = min(len(maps), _ACROSS) or 1
     down, side = math.ceil(len(maps) / across), 10 / max(across, 1.4)
-    heights = [0.85 * side * down + 0.01, 1.1 + 0.2 * min(len(results), _MOST_BARS)]
+    has_bars = len(results) > 1 or not maps
+    heights = [
+        0.85 * side * down + 0.01,
+        (1.1 + 0.2 * min(len(results), _MOST_BARS)) * has_bars + 0.01,
+    ]
     # A caller's text is never read as mathematics, and may have letters that the font lacks.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(10, sum(heights)), layout="constrained")
@@ -50,7 +54,8 @@ def draw(request: Request, response: Response, format: str) -> bytes:
         upper, lower = (figure.add_subfigure(parts[row]) for row in (0, 1))
         for place, (index, instance) in enumerate(maps, 1):
             _picture(upper.add_subplot(down, across, place), index, instance, results[index])
-        _budget(lower, response, ranked[:_MOST_BARS])
+        if has_bars:
+            _budget(lower, response, ranked[:_MOST_BARS])
         figure.savefig(picture := io.BytesIO(), format=format, dpi=100)
     return picture.getvalue()
 

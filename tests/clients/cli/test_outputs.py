@@ -122,3 +122,13 @@ def test_an_output_keeps_its_link_and_its_permissions(solver, day, tmp_path):
     (tmp_path / "link.csv").symlink_to(private)
     run("solve", day, "--capacity=9", "--out", tmp_path / "link.csv")
     assert (private.stat().st_mode & 0o777, "visited" in private.read_text()) == (0o600, True)
+
+
+def test_a_schedule_and_sites_are_shown_and_drawn_with_their_labels_as_text(solver, tmp_path):
+    (shop := tmp_path / "shop.csv").write_text("job,machine,duration\n$x^$,<b>,3\nB,<b>,2\n")
+    (sites := tmp_path / "sites.csv").write_text("name,lat,lon,opening cost\n$y^$,1,1,5\nB,1,1,\n")
+    done = run("solve", shop, sites, "--plot", picture := tmp_path / "p.svg")
+    assert all(part in done.stdout for part in ("5 makespan, optimal", "5 cost"))
+    assert all(f"<!-- {text} -->" in picture.read_text() for text in ("$x^$", "$y^$"))
+    assert "Open: $y^$" in run("solve", sites, "--out", tmp_path / "s.geojson").stdout
+    assert "has no routes" in run("solve", shop, "--out", tmp_path / "s.geojson").stderr

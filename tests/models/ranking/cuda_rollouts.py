@@ -2,6 +2,8 @@
 import."""
 
 import sys
+from types import SimpleNamespace
+from unittest import mock
 
 import numba
 import numpy as np
@@ -67,7 +69,12 @@ def simulate():
 
 def compile_for_h100():
     for kernel, rows, *_ in [*cases()][:2]:
-        print(cuda.compile_ptx(kernel, tuple(map(numba.typeof, rows[0])), cc=(9, 0))[0])
+        types, device = (
+            tuple(map(numba.typeof, rows[0])),
+            SimpleNamespace(compute_capability=(9, 0)),
+        )
+        with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
+            print(cuda.compile_ptx(kernel, types, cc=(9, 0), abi="numba")[0])
 
 
 if __name__ == "__main__":

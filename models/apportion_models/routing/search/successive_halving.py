@@ -119,6 +119,10 @@ class SuccessiveHalving(Search):
     def adjust(self, length: float, load: float) -> None:
         """Learn from the population's means after a lap."""
 
+    def more_starts(self, starts: list[Indices], size: int) -> list[Indices]:
+        """The first `size` become the population."""
+        return starts
+
     @classmethod
     def wants(cls, n: int, samples: int, probe: bool) -> tuple[int, int]:
         size, _ = _population_size(samples, n)
@@ -135,6 +139,7 @@ class SuccessiveHalving(Search):
             if len(self.elites):
                 both = self.elites + starts
                 starts = [both[place] for place in ascending(self.costs_of(both))]
+            starts = self.more_starts(starts, size)
             if not has_begun:
                 self.begin()
             size, has_begun = max(size, 2), True

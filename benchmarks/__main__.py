@@ -23,6 +23,8 @@ _MODULES = {
     "ablate-ranking": "quality.ablation",
     "largest": "performance.largest",
     "diagnose": "training.diagnosis",
+    "gaps": "quality.gaps",
+    "targets": "quality.gaps",
     "stochastic": "quality.stochastic",
     "allocation": "allocation.served",
     "allocation-time": "allocation.served",

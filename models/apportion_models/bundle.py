@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from apportion.atomic import write_atomically
 from apportion.messages import Method
 from apportion_models.onnx_model import OnnxModel
 from apportion_models.prediction.gain_predictor import FEATURES, GainPredictor
+from apportion_models.prediction.gap_predictor import GapPredictor
 from apportion_models.problem import AnyProblem
 from apportion_models.registry import PROBLEMS
 
@@ -35,6 +36,8 @@ class Bundle:
     policy: Any
     """As its problem has loaded it."""
     predictor: GainPredictor
+    gap_predictor: GapPredictor | None
+    """A short training run fits none. `load_bundles` then lends it the shipped one."""
     weights: bytes
     """Of the whole network, for fine-tuning."""
 
@@ -42,7 +45,11 @@ class Bundle:
 def load_bundles(folder: Path | None = None) -> dict[str, Bundle]:
     """The bundles by problem: any in `folder` or directly below it, else the shipped ones."""
     bundles = {} if folder is None else _load_all(folder)
-    return _load_all(SHIPPED) | bundles
+    shipped = _load_all(SHIPPED)
+    for name, bundle in bundles.items():
+        if not bundle.gap_predictor and name in shipped and (lent := shipped[name].gap_predictor):
+            bundles[name] = replace(bundle, gap_predictor=lent.borrowed())
+    return shipped | bundles
 
 
 def cards_in(folder: Path) -> list[Path]:
@@ -74,6 +81,7 @@ def load_bundle(folder: Path) -> Bundle:
             raise KeyError(*missing)
         objective = card["stages"][0]["objective"]["name"].upper()
         factors = {way.name: float(card["predictor"]["calibration"][way.name]) for way in Method}
+        gap_predictor = GapPredictor.from_card(card["gap"]) if "gap" in card else None
     except OSError as error:
         raise BundleError(f"{error.filename}: {error.strerror}") from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -86,7 +94,7 @@ def load_bundle(folder: Path) -> Bundle:
             raise ValueError("its outputs are not finite")
     except Exception as error:  # ONNX Runtime's errors share no other base.
         raise BundleError(f"{folder} has a model that does not run: {error}") from None
-    return Bundle(folder, card, objective, policy, predictor, files[WEIGHTS])
+    return Bundle(folder, card, objective, policy, predictor, gap_predictor, files[WEIGHTS])
 
 
 def _problem_of(folder: Path, card: dict[str, Any]) -> AnyProblem:

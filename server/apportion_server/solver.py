@@ -17,6 +17,7 @@ from apportion_models.bundle import load_bundles
 from apportion_models.compilation import Compiler
 from apportion_models.device import DEVICES, DeviceError, find_gpu
 from apportion_models.prediction.gain_predictor import GainPredictor
+from apportion_models.prediction.gap_predictor import GapPredictor
 from apportion_models.problem import AnyProblem
 from apportion_models.registry import PROBLEMS
 from apportion_server.engine import gain, pipeline
@@ -24,6 +25,7 @@ from apportion_server.engine.context import RequestContext
 from apportion_server.engine.fair_scheduler import FairScheduler
 from apportion_server.engine.incumbents import Incumbents
 from apportion_server.engine.paces import Paces
+from apportion_server.engine.quality import GapPredictors
 from apportion_server.engine.rounds import Resources
 from apportion_server.engine.tasks import Executor
 from apportion_server.executors.gpu import GpuExecutor
@@ -43,6 +45,7 @@ class _Models:
 
     policies: Mapping[str, Any]
     predictors: Mapping[str, GainPredictor]
+    gap_predictors: Mapping[str, GapPredictor]
     executor: Callable[[RequestContext], Executor]
     device: str = "cpu"
 
@@ -91,7 +94,10 @@ class Solver(Solving):
         bundles = load_bundles(self.folder)
         policies = {name: bundle.policy for name, bundle in bundles.items()}
         local = partial(LocalExecutor, self._pool, self.workers, policies, self._paces)
-        models = _Models(policies, {name: each.predictor for name, each in bundles.items()}, local)
+        gaps = {name: own for name, each in bundles.items() if (own := each.gap_predictor)}
+        models = _Models(
+            policies, {name: each.predictor for name, each in bundles.items()}, gaps, local
+        )
         if self._cluster:
             models = replace(models, executor=self._cluster.executors(bundles, local))
         elif self._wanted != "cpu":
@@ -161,7 +167,7 @@ class Solver(Solving):
         if ours.stop_reason not in gain.ON_BUDGET or context.is_stopped:
             return ours
         context.restart()
-        even = self._run(models, gain.even_twin(request), context, run=1)
+        even = self._run(models, gain.even_twin(request, ours), context, run=1)
         if even.stop_reason not in gain.ON_BUDGET:
             return ours
         return replace(ours, gain=gain.measured(request, ours, even))
@@ -172,7 +178,15 @@ class Solver(Solving):
         context.scheduler = self._scheduler
         with context.turn(), closing(models.executor(context)) as executor:
             return pipeline.solve(
-                request, Resources(executor, models.predictors, self._paces, context, run)
+                request,
+                Resources(
+                    executor,
+                    models.predictors,
+                    GapPredictors(models.gap_predictors, request.method),
+                    self._paces,
+                    context,
+                    run,
+                ),
             )
 
     def close(self) -> None:

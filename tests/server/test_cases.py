@@ -304,7 +304,7 @@ SPLIT[0] = SPLIT[:, 0] = 1  # Two halves, joined only through the depot.
         (
             VehicleRouting(Points(X, Y), ZEROS, 1, max_vehicles=1, max_length=5),
             Status.NOT_FOUND,
-            "is not visited",
+            "within max_vehicles, max_length",
         ),
         (Knapsack(ONES, ONES[1:], 1), Status.INVALID, "values has 63"),
         (Knapsack(changed(ONES, 3, np.nan), ONES, 1), Status.INVALID, "weights[3]"),

@@ -19,6 +19,8 @@ from apportion_models.problem import AnyProblem
 from apportion_models.registry import PROBLEMS
 from apportion_training import traces
 from apportion_training.checkpoint import Checkpoint
+from apportion_training.gap_predictor import fit_gap_predictor
+from apportion_training.gap_traces import record_gaps
 from apportion_training.own import OwnInstances
 from apportion_training.predictor import fit_predictor
 from apportion_training.recipes import Recipe, TrainingError
@@ -31,6 +33,9 @@ CHECKPOINT, LOGS, _LOCK = "checkpoint.pt", "logs", ".lock"
 _CHECKPOINT_SECONDS = 20
 _TRAINED_PER_TRACED = 150  # Keeps the predictor to a small share of a shortened run.
 _FEWEST_TRACED = 12
+_GAP_INSTANCES = (
+    120  # A run too short to trace so many for its gain predictor fits no gap predictor.
+)
 _VALIDATION_INSTANCES, _VALIDATION_STOPS, _VALIDATION_ROLLOUTS = 128, 100, 100
 Report = Callable[[str, float], None]
 """Hears the name of a phase, and the share of it that is done."""
@@ -120,6 +125,12 @@ def _export(
         "validation": _validate(problem, policy),
         "predictor": predictor_card,
     }
+    if count >= _GAP_INSTANCES:
+        points = record_gaps(
+            trainer.source, policy, _GAP_INSTANCES, recipe.seed, run.workers, partial(report, "gap")
+        )
+        card["gap"] = fit_gap_predictor(points)
+    report("gap", 1)
     if start := run.start:
         card["started_from"] = {key: start.card[key] for key in ("command", "sha256")}
     if own := run.own:

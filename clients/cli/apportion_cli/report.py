@@ -95,15 +95,24 @@ def print_table(request: Request, response: Response) -> None:
         gain += f", {response.gain.measured_percent:+.3f}% measured (95% interval {interval})"
         if audit.more_solved:
             gain += f", and {audit.more_solved:+,} instances solved"
-    numbers = ("stops or items", "used", "routes", "objective", "samples")
+    numbers = ("stops or items", "used", "routes", "objective", "gap", "likely max", "samples")
     print_rows(("instance", "problem", "status"), numbers, rows)
     _print_scenarios(response)
     on_gpu = f", {response.gpu_rollouts:,} of them on the GPU," if response.device == "cuda" else ""
     notes.append(f"{response.samples_used:,} samples{on_gpu} in {response.elapsed:.3f} s.")
     if response.stop_reason in _CUT_SHORT:
         notes.append(f"These are the best so far: {_CUT_SHORT[response.stop_reason]}.")
-    if not request.validate_only:
+    if response.gain.equivalent_budget or (request.audit and not request.validate_only):
         notes.append(f"Gain over an even split: {gain}.")
+    if budget := response.gain.equivalent_budget:
+        measured = audit and audit.equivalent_budget
+        by_audit = f", or {measured:.1f} by the audit" if measured else ""
+        notes.append(f"An even split would need about {budget:.1f} times this budget{by_audit}.")
+    if request.target_gap_percent and response.stop_reason in (
+        StopReason.SAMPLE_BUDGET,
+        StopReason.TIME_LIMIT,
+    ):
+        notes.append("Not all reached the target gap. Give a larger --budget or --time-limit.")
     click.echo("\n".join(notes))
 
 
@@ -162,9 +171,17 @@ def _cells(instance: Instance, result: Result) -> list[str]:
         used = len({*result.items, *(stop for route in result.routes for stop in route.stops)})
     cells = [instance.problem.replace("_", " "), status, f"{size:,}"]
     if not result.status.has_answer:
-        return [*cells, "", "", "", f"{result.samples_used:,}"]
+        return [*cells, "", "", "", "", "", f"{result.samples_used:,}"]
+    gaps = result.expected_gap_percent, result.likely_max_gap_percent
     cells += [f"{used:,}", f"{len(result.routes) or ''}"]
-    return [*cells, objective(instance, result), f"{result.samples_used:,}"]
+    return [*cells, objective(instance, result), *map(_percent, gaps), f"{result.samples_used:,}"]
+
+
+def _percent(gap: float | None) -> str:
+    """Only a proof gives a bare zero."""
+    if not gap:
+        return "" if gap is None else "0"
+    return "<0.01%" if gap < 0.005 else f"{gap:.2f}%"
 
 
 def _left_out(result: Result) -> list[str]:

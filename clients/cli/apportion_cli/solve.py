@@ -26,6 +26,13 @@ _CONNECTION = ("token", "tls", "ca", "cert", "key", "insecure")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--budget", "sample_budget", type=int, help="Samples for the whole batch.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For the whole batch.")
+@click.option(
+    "--target-gap",
+    "target_gap_percent",
+    type=float,
+    metavar="PERCENT",
+    help="Work on each instance until it is predicted to be this close to the best.",
+)
 @click.option("--seed", type=int, help="Of the random numbers; 0 by default.")
 @click.option(
     "--method", type=click.Choice(["policy", "tilted", "search"]), help="How samples are spent."
@@ -62,7 +69,7 @@ def solve(
     """Solve FILES as one batch: CSV, GeoJSON, TSPLIB, OPLib, VRPLIB, Solomon, OR-Library,
     Taillard, UflLib, or a request as .json.
 
-    With no budget and no time limit, the budget is 100 samples per instance. Flags override a
+    With no budget, time limit or target, the budget is 100 samples per instance. Flags override a
     request file. The exit status is 0 when all is solved, 1 when some instance is not, and 2 when
     the request could not be run.
     """

@@ -128,7 +128,7 @@ def _carry_out(run: TrainingRun, out: Path) -> None:
     if run.own:
         print_split(run.own)
     with Progress(console=Console(stderr=True)) as bars:
-        phases = {name: bars.add_task(name, total=1) for name in ("policy", "predictor")}
+        phases = {name: bars.add_task(name, total=1) for name in ("policy", "predictor", "gap")}
         card = produce_bundle(
             run, folder, lambda phase, share: bars.update(phases[phase], completed=share)
         )

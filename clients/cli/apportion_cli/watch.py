@@ -30,7 +30,9 @@ def watch(solver: Solving, request: Request) -> Response:
                     latest.samples_used / sample_budget(request),
                     latest.elapsed / (request.time_limit or 1e300),
                 )
-                text = f"{solved:,} of {len(latest.results):,} have an answer; Ctrl-C stops"
+                worst = max(result.expected_gap_percent or 0 for result in latest.results)
+                gap = f", with gaps up to about {worst:.2g}%" * bool(worst)
+                text = f"{solved:,} of {len(latest.results):,} have an answer{gap}; Ctrl-C stops"
                 bar.update(task, description=text, completed=done, total=1 if done > 1e-6 else None)
         except KeyboardInterrupt:
             if latest is None:

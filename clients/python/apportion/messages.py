@@ -49,6 +49,7 @@ class StopReason(IntEnum):
     DEADLINE = 4
     SHUTDOWN = 5
     CANCELLED = 6
+    TARGET = 7
 
 
 class Reason(IntEnum):
@@ -86,6 +87,7 @@ class Request:
     allocation: Allocation = Allocation.LEARNED
     audit: bool = False
     validate_only: bool = False
+    target_gap_percent: float | None = None
 
     def __post_init__(self) -> None:
         if not self.instances:
@@ -107,13 +109,19 @@ class Request:
             raise InvalidRequestError(
                 f"time_limit is {seconds!r}; it must be a positive, finite number of seconds"
             )
+        target = self.target_gap_percent
+        if target is not None and not (isinstance(target, Real) and 0 < target <= 100):
+            raise InvalidRequestError(
+                f"target_gap_percent is {target!r}; it must be above 0, and at most 100"
+            )
         _require_member("method", self.method, Method)
         _require_member("allocation", self.allocation, Allocation)
 
 
 def sample_budget(request: Request) -> int:
     default = DEFAULT_SAMPLES_PER_INSTANCE * len(request.instances)
-    return request.sample_budget or (MAX_SAMPLES if request.time_limit else default)
+    is_limited = request.time_limit or request.target_gap_percent
+    return request.sample_budget or (MAX_SAMPLES if is_limited else default)
 
 
 def _require_whole(field: str, value: object, low: int, high: int) -> None:
@@ -204,6 +212,8 @@ class Result:
     schedule: tuple[JobSchedule, ...] = ()
     open_sites: tuple[int, ...] = ()
     assigned_sites: tuple[int, ...] = ()
+    expected_gap_percent: float | None = None
+    likely_max_gap_percent: float | None = None
 
     @property
     def samples_used(self) -> int:
@@ -218,6 +228,8 @@ class Audit:
     more_solved: int
     samples_used: int
     elapsed: float
+    equivalent_budget: float | None = None
+    core_seconds_saved: float | None = None
 
 
 @dataclass(frozen=True)
@@ -228,6 +240,9 @@ class Gain:
     measured_percent: float | None = None
     audit: Audit | None = None
     spread: float | None = None
+    equivalent_budget: float | None = None
+    """How many times this budget an even split would need to do as well."""
+    core_seconds_saved: float | None = None
 
 
 @dataclass(frozen=True)

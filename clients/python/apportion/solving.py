@@ -13,6 +13,7 @@ class Settings(TypedDict, total=False):
 
     sample_budget: int | None
     time_limit: float | None
+    target_gap_percent: float | None
     seed: int
     method: Method
     allocation: Allocation
@@ -22,7 +23,8 @@ class Settings(TypedDict, total=False):
 
 class Solving(ABC):
     def solve(self, instances: Iterable[Instance], **settings: Unpack[Settings]) -> Response:
-        """Solve a batch with `sample_budget` samples or `time_limit` seconds for all of it.
+        """Solve a batch with `sample_budget` samples or `time_limit` seconds for all of it, or
+        until each instance is predicted to be within `target_gap_percent`.
 
         A bad instance gets its own status. A request that cannot be run raises
         `InvalidRequestError`.

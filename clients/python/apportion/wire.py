@@ -45,6 +45,7 @@ _MAY_BE_UNSET = {
 def encode_request(request: Request) -> pb.SolveRequest:
     message = pb.SolveRequest(
         sample_budget=request.sample_budget,
+        target_gap_percent=request.target_gap_percent,
         seed=request.seed,
         method=pb.Method.Name(request.method),
         allocation=pb.Allocation.Name(request.allocation),

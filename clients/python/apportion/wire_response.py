@@ -92,6 +92,8 @@ def _decode_result(result: pb.Result) -> Result:
         tuple(JobSchedule(tuple(job.starts)) for job in result.schedule),
         tuple(result.open_sites),
         tuple(result.assigned_sites),
+        _optional(result, "expected_gap_percent"),
+        _optional(result, "likely_max_gap_percent"),
     )
 
 
@@ -126,9 +128,15 @@ def _decode_visit(visit: pb.Visit) -> Visit:
 def _decode_gain(gain: pb.Gain) -> Gain:
     if audit := _optional(gain, "audit"):
         interval = audit.low_percent, audit.high_percent
-        audit = Audit(*interval, audit.more_solved, audit.samples_used, _seconds(audit))
+        audit = Audit(
+            *interval, audit.more_solved, audit.samples_used, _seconds(audit), *_saving(audit)
+        )
     measured, spread = _optional(gain, "measured_percent"), _optional(gain, "spread")
-    return Gain(gain.expected_percent, measured, audit, spread)
+    return Gain(gain.expected_percent, measured, audit, spread, *_saving(gain))
+
+
+def _saving(message: pb.Audit | pb.Gain) -> tuple[float | None, float | None]:
+    return _optional(message, "equivalent_budget"), _optional(message, "core_seconds_saved")
 
 
 def _optional(message: Any, field: str) -> Any:

@@ -14,6 +14,7 @@ from apportion_models.problem import Estimates
 from apportion_models.registry import PROBLEMS
 from apportion_server.engine.jobs import Jobs
 from apportion_server.engine.paces import Paces
+from apportion_server.engine.target import cap_in_seconds
 
 _SECONDS_PER_ROUND = 3e-5  # For each instance, beside its samples.
 _LEAST_FOR_SAMPLES = 0.2  # Of the time. With less, instances are compiled less thoroughly.
@@ -95,6 +96,7 @@ class Budget:
 
 
 def seconds_to_solve(estimates: Estimates, request: Request) -> float:
-    """An estimate for one core and an even split, with no time limit."""
-    sampling = sample_budget(request) * estimates.per_sample.mean()
+    """An estimate for one core and an even split, with no time limit. A target takes no more."""
+    sampling = sample_budget(request) * float(estimates.per_sample.mean())
+    sampling = min(sampling, cap_in_seconds(estimates, request))
     return float(estimates.to_compile.sum() + sampling)

@@ -5,11 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from apportion.instances import Instance
 from apportion.messages import Gain, Response, Result, Status
 from apportion_models.jit import Array
+from apportion_models.prediction.gap_predictor import Effort
 from apportion_models.problem import AnyProblem, Outcomes, Solution
-from apportion_models.registry import PROBLEMS
+from apportion_models.registry import PROBLEMS, estimate
+from apportion_server.engine.quality import GapPredictors, state_gaps
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class StreamParams:
     share_of_elapsed: float = 0.1
     times_making: float = 10
     """At least this many times what the last response took to make."""
+    unfinished_worth: float = 0.1
+    """Of the samples of a search that is under way, and so perhaps still hot, for its gap."""
 
 
 PARAMS = StreamParams()
@@ -42,7 +48,9 @@ class Incumbents:
         settled: Sequence[Result | None],
         arrived: float,
         device: str,
+        predictors: GapPredictors,
     ) -> None:
+        self._predictors, self._is_open = predictors, np.array([each is None for each in settled])
         self._results = [
             result or Result(instance.id, Status.NOT_FOUND, "no solution has been found yet")
             for instance, result in zip(instances, settled, strict=True)
@@ -95,8 +103,23 @@ class Incumbents:
             )
             for index, result in enumerate(self._results)
         )
+        self._state_gaps(results)
         self._cost = time.monotonic() - started
         return Response(results, time.monotonic() - self._arrived, Gain(), self._device)
+
+    def _state_gaps(self, results: Sequence[Result]) -> None:
+        """Samples are counted only when a task ends, so until then they are guessed from the
+        time."""
+        rows = np.flatnonzero(self._is_open).tolist()
+        kinds, estimates = estimate([self._instances[row] for row in rows], self._predictors.method)
+        running = (
+            PARAMS.unfinished_worth
+            * (time.monotonic() - self._arrived)
+            / estimates.per_sample.sum()
+        )
+        own = [results[row] for row in rows]
+        samples = np.maximum([result.samples_used for result in own], max(running, 1))
+        state_gaps(own, self._predictors.gaps(kinds, Effort.at_once(estimates.sizes, samples)))
 
     def _take(self, problem: AnyProblem, indices: list[int]) -> int:
         """Returns how many have improved."""

@@ -9,8 +9,10 @@ from apportion.instances import Instance
 from apportion.messages import Result
 from apportion.places import Floats
 from apportion_models.jit import Array
+from apportion_models.prediction.gap_predictor import Effort, Gaps
 from apportion_models.problem import Estimates
 from apportion_models.registry import PROBLEMS
+from apportion_server.engine.quality import GapPredictors
 
 
 @dataclass
@@ -26,6 +28,9 @@ class Jobs:
     solutions: Array
     costs: Floats
     """Of the solutions; NaN where none is feasible."""
+    earlier_costs: Floats
+    earlier_samples: Floats
+    """Both are from before each one's latest round."""
     proven: Array
     """Whether the solution is known to be optimal."""
     rollouts: Array
@@ -54,6 +59,8 @@ class Jobs:
             np.array(estimates).T,
             solutions,
             costs,
+            np.full(count, np.nan),
+            np.zeros(count),
             np.zeros(count, bool),
             rollouts,
             search_samples,
@@ -75,6 +82,18 @@ class Jobs:
     @property
     def samples(self) -> Array:
         return np.asarray(self.rollouts + self.search_samples)
+
+    def begin_round(self, rows: Array) -> None:
+        self.earlier_costs[rows], self.earlier_samples[rows] = self.costs[rows], self.samples[rows]
+
+    def gaps(self, predictors: GapPredictors) -> Gaps:
+        """A round that found the first feasible solution counts as having gained all."""
+        gains = np.fmin((self.earlier_costs - self.costs) / (np.abs(self.costs) + 1e-300), 1).clip(
+            0
+        )
+        effort = Effort(self.estimates.sizes, self.samples, self.earlier_samples, gains)
+        expected, likely_max = predictors.gaps(self.kinds, effort)
+        return Gaps(expected * ~self.proven, likely_max * ~self.proven)
 
     def part(self, rows: Array) -> Jobs:
         return Jobs(**{name: column[rows] for name, column in vars(self).items()})

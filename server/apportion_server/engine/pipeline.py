@@ -9,8 +9,10 @@ from apportion.messages import Request, Response, StopReason, sample_budget
 from apportion_server.engine import gain, strategy
 from apportion_server.engine.budget import seconds_to_solve
 from apportion_server.engine.jobs import Jobs
+from apportion_server.engine.quality import state_gaps
 from apportion_server.engine.rounds import Resources
 from apportion_server.engine.screening import WRAP_UP, screen, seconds_to_wrap_up
+from apportion_server.engine.target import Target
 
 # Seconds kept back from a time limit, for answering.
 _RESERVE, _RESERVE_PER_INSTANCE = 2e-4, 5e-6
@@ -24,11 +26,14 @@ def solve(request: Request, resources: Resources) -> Response:
     context.plan(context.deadline, limit)
     settled, jobs, cut_by = screen(request, context, limit)
     if context.incumbents:
-        context.incumbents.open(request.instances, settled, context.arrived, device)
+        context.incumbents.open(
+            request.instances, settled, context.arrived, device, resources.gap_predictors
+        )
     reason = _spend(jobs, request, resources, limit) if len(jobs) else StopReason.COMPLETE
-    if cut_by and reason in (StopReason.COMPLETE, StopReason.SAMPLE_BUDGET):
+    if cut_by and reason in (StopReason.COMPLETE, StopReason.SAMPLE_BUDGET, StopReason.TARGET):
         reason = cut_by
-    sampled = iter(jobs.conclude())
+    state_gaps(concluded := jobs.conclude(), jobs.gaps(resources.gap_predictors))
+    sampled = iter(concluded)
     results = tuple(result or next(sampled) for result in settled)
     expected, on_gpu = gain.expected(jobs, request, results), int(jobs.gpu_rollouts.sum())
     return Response(results, time.monotonic() - context.arrived, expected, device, on_gpu, reason)
@@ -39,6 +44,9 @@ def _spend(jobs: Jobs, request: Request, resources: Resources, limit: float) -> 
     clock. One that it cannot meet is planned for, as a time limit is."""
     context, now = resources.context, time.monotonic()
     work = seconds_to_solve(jobs.estimates, request)
+    if target := Target.of(request, resources.gap_predictors):
+        needed = target.needed(jobs.kinds, jobs.estimates.sizes) @ jobs.estimates.per_sample
+        work = min(work, float(needed + jobs.estimates.to_compile.sum()))
     resources.executor.size_up(min(work, limit - now))
     workers, reason, cut_off = resources.executor.workers, StopReason.TIME_LIMIT, context.deadline
     is_hopeless = limit < math.inf or work / workers > _HOPELESS * (cut_off - now)
@@ -53,6 +61,8 @@ def _spend(jobs: Jobs, request: Request, resources: Resources, limit: float) -> 
         return context.reason
     if jobs.proven.all():
         return StopReason.COMPLETE
+    if target and not target.is_short(jobs).any():
+        return StopReason.TARGET
     is_spent = jobs.samples.sum() == sample_budget(request)
     return StopReason.SAMPLE_BUDGET if is_spent or limit == math.inf else reason
 

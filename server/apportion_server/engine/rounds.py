@@ -17,13 +17,15 @@ from apportion_models.jit import Array
 from apportion_models.prediction.gain_predictor import GainPredictor
 from apportion_models.prediction.sample_stats import ProbeStats, SampleStats
 from apportion_models.problem import AnyProblem, Solution
-from apportion_server.allocation.rule import Counts, Round, Rule, whole_round, whole_shares
+from apportion_server.allocation.proven import handed_on, without_proven
+from apportion_server.allocation.rule import Counts, Round, Rule, whole_round
 from apportion_server.engine import schedule
 from apportion_server.engine.blocks import form_blocks
 from apportion_server.engine.budget import Budget
 from apportion_server.engine.context import RequestContext
 from apportion_server.engine.jobs import Jobs, objects
 from apportion_server.engine.paces import Paces
+from apportion_server.engine.quality import GapPredictors
 from apportion_server.engine.schedule import BlockOrder, Portion
 from apportion_server.engine.tasks import Executor, Task, chain_key
 
@@ -52,6 +54,7 @@ class Resources:
 
     executor: Executor
     predictors: Mapping[str, GainPredictor]
+    gap_predictors: GapPredictors
     paces: Paces
     context: RequestContext
     run: int = 0
@@ -64,6 +67,7 @@ class RoundLoop:
     def __init__(self, jobs: Jobs, request: Request, resources: Resources, budget: Budget) -> None:
         self._jobs, self._request, self._resources, self._budget = jobs, request, resources, budget
         self._stats, self._round = SampleStats.blank(jobs.estimates.sizes), 0
+        self._looks_again = len(jobs) <= PARAMS.always_held
         blocks = form_blocks(jobs.instances.tolist(), jobs.kinds, jobs.estimates)
         self._blocks = [block for block, _ in blocks]
         block_of, self._row_in_block = np.empty((2, len(jobs)), np.int64)
@@ -75,9 +79,8 @@ class RoundLoop:
         jobs, budget = self._jobs, self._budget
         while True:
             left, unspent = budget.left(self._stats), budget.samples - int(jobs.samples.sum())
-            plan = self._without_proven(
-                rule.plan(self._stats, prices := budget.prices, left), prices
-            )
+            plan = rule.plan(self._stats, prices := budget.prices, left)
+            plan = without_proven(plan, prices, jobs.proven)
             if plan.last or jobs.proven.all():
                 break
             share = min(float(plan.samples @ prices) / left, 1.0)
@@ -90,13 +93,13 @@ class RoundLoop:
         if self._stats.rounds:
             jobs.severities = (self._stats.rollout - jobs.costs) / self._stats.scale
 
-    def _without_proven(self, plan: Round, prices: Floats) -> Round:
-        """What was planned for them goes to the others."""
-        if not (proven := self._jobs.proven).any():
-            return plan
-        kept = plan.samples * ~proven if plan.samples[~proven].any() else ~proven / prices
-        scale = float(plan.samples @ prices) / (float(kept @ prices) or 1)
-        return plan._replace(samples=kept * scale)
+    def spend(self, wanted: Floats, total: int) -> bool:
+        """One round of `total` samples, in those proportions, which others may follow. Returns
+        whether there is time for them."""
+        budget, self._looks_again = self._budget, True
+        samples = whole_round(total, wanted, replace(self._stats, samples=self._jobs.samples + 0.0))
+        self._finish(samples, np.where(samples > 0, budget.seconds(samples), 0.0))
+        return self._has_time() if budget.is_timed else not self._resources.context.is_stopped
 
     def _effort(self, plan: Round, samples: Counts) -> Floats:
         planned = plan.samples if self._budget.is_time else samples
@@ -105,6 +108,7 @@ class RoundLoop:
     def _observe(self, samples: Counts, effort: Floats, time_share: float) -> None:
         """A round that the rule will look at."""
         jobs, is_first = self._jobs, not self._round
+        jobs.begin_round(samples > 0)
         if is_first:  # It is only run where it takes a small part of any time limit.
             portions = self._unsplit(samples > 0, samples, effort)
         else:
@@ -122,6 +126,7 @@ class RoundLoop:
         """Spend all that is left. Further rounds take up what time limits cut short, and what
         proofs of optimality spared."""
         jobs = self._jobs
+        jobs.begin_round(samples > 0)
         target, portions = jobs.samples + samples, self._portions(samples, effort, 1.0)
         if self._is_in_parts(portions):
             self._run_legs(target, effort)
@@ -131,18 +136,17 @@ class RoundLoop:
         elif self._is_split(portions, effort):
             first = (samples * PARAMS.before_merging).astype(int)
             self._run(self._portions(first, effort, PARAMS.before_merging))
-            target = jobs.samples + (left := self._handed_on(target - jobs.samples, samples))
-            portions = self._portions(left, self._effort_for(left, samples, effort), 1.0)
+            left, rest = self._rest(target, samples, effort)
+            target, portions = jobs.samples + left, self._portions(left, rest, 1.0)
         left = target - jobs.samples
-        idle = self._unsplit(
-            (left == 0) | (not portions), 0 * left, 0 * effort
-        )  # Their answers are only verified.
+        is_idle = ((left == 0) | (not portions)) & ~jobs.results.astype(bool)
+        idle = self._unsplit(is_idle, 0 * left, 0 * effort)  # Their answers are only verified.
         self._run([*idle, *portions], is_last=True)
-        while self._may_go_on() and (left := self._handed_on(target - jobs.samples, samples)).any():
+        while self._may_go_on():
+            left, rest = self._rest(target, samples, effort)
             target = jobs.samples + left
-            self._run(
-                self._portions(left, self._effort_for(left, samples, effort), 1.0), is_last=True
-            )
+            if left.any():
+                self._run(self._portions(left, rest, 1.0), is_last=True)
             if (target - jobs.samples == left).all():
                 break
 
@@ -151,17 +155,11 @@ class RoundLoop:
             return self._has_time()
         return bool(self._jobs.proven.any()) and not self._resources.context.is_stopped
 
-    def _handed_on(self, left: Counts, planned: Counts) -> Counts:
-        """The samples that proven instances have left go to the others, as the plan had it."""
-        proven = self._jobs.proven
-        if not (spare := int(left[proven].sum())) or proven.all():
-            return np.asarray(left * ~proven)
-        weights = planned * ~proven if planned[~proven].any() else ~proven
-        return np.asarray(left * ~proven + whole_shares(spare, weights.astype(float)))
-
-    def _effort_for(self, left: Counts, planned: Counts, effort: Floats) -> Floats:
-        """An instance that had no part in the plan has the mean effort."""
-        return np.where(left > 0, np.where(planned > 0, effort, effort.mean()), 0.0)
+    def _rest(self, target: Counts, planned: Counts, effort: Floats) -> tuple[Counts, Floats]:
+        """What each instance still has to spend, and its effort. One that had no part in the plan
+        has the mean effort."""
+        left = handed_on(target - self._jobs.samples, planned, self._jobs.proven)
+        return left, np.where(left > 0, np.where(planned > 0, effort, effort.mean()), 0.0)
 
     def _is_in_parts(self, portions: Sequence[Portion]) -> bool:
         """Whether every instance that has work is split, and its problem wants that in parts."""
@@ -227,7 +225,7 @@ class RoundLoop:
         jobs, chains = self._jobs, np.zeros(len(self._jobs), np.int64)
         for portion in portions:
             chains[portion.jobs] += 1
-        again = not is_last or len(jobs) <= PARAMS.always_held
+        again = not is_last or self._looks_again
         verifies = (chains == 1) & is_last
         tasks = [self._task(portion, seen is not None, verifies, again) for portion in portions]
         if span:

@@ -15,6 +15,7 @@ from apportion_models.registry import estimate
 from apportion_server.engine.blocks import Block, form_blocks
 from apportion_server.engine.context import RequestContext
 from apportion_server.engine.jobs import Jobs
+from apportion_server.engine.quality import state_exact_gaps
 
 
 @dataclass(frozen=True)
@@ -85,4 +86,5 @@ def _settle(
         found = block.problem.solve_exactly(valid, request.method, stop_at[rows], control)
     for row, exact in zip(rows, found, strict=True):
         results[row] = exact.result if exact else None
+    state_exact_gaps([exact.result for exact in found if exact])
     return results, any(exact and exact.was_stopped for exact in found)

@@ -17,6 +17,7 @@ from apportion_server.engine import tasks
 from apportion_server.engine.budget import Budget
 from apportion_server.engine.jobs import Jobs
 from apportion_server.engine.rounds import Resources, RoundLoop
+from apportion_server.engine.target import Target, cap_in_seconds
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ PARAMS = StrategyParams()
 
 def spend(jobs: Jobs, request: Request, resources: Resources, deadline: float) -> None:
     budget = Budget.of(jobs, request, deadline, resources.executor.workers, resources.paces)
+    if target := Target.of(request, resources.gap_predictors):
+        loop = RoundLoop(jobs, request, resources, budget)
+        target.reach(jobs, budget.samples, cap_in_seconds(jobs.estimates, request), loop.spend)
+        jobs.expected_gains = target.gains(jobs)
+        return
     if request.allocation == Allocation.EVEN or len(jobs) == 1:
         RoundLoop(jobs, request, resources, budget).follow(Even())
         return

@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from apportion.messages import Allocation, Request, Response
+from apportion.messages import Request, Response
 from apportion_server.engine.context import AbandonedError, RequestContext
 from apportion_server.engine.gain import ON_BUDGET
 from apportion_server.service.metrics import Metrics
@@ -39,10 +39,9 @@ class Auditor:
     def offer(self, request: Request, response: Response) -> None:
         """From within the call. Against the clock, one that shared the workers cannot be compared
         with an even run that has them to itself."""
-        is_shared = sum(result.samples_used > 0 for result in response.results) > 1
+        is_shared = response.gain.equivalent_budget is not None
         is_fair = request.time_limit is None or not self._has_overlap
-        is_open = request.allocation == Allocation.LEARNED and not request.audit
-        is_open &= response.stop_reason in ON_BUDGET
+        is_open = not request.audit and response.stop_reason in ON_BUDGET
         if is_shared and is_fair and is_open and random.random() < self._share:
             self._held = request, response
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
-from apportion.messages import Gain, Response, Status, StopReason
+from apportion.messages import Audit, Gain, Response, Status, StopReason
 from apportion_server.service.admission import Admission
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _PERCENT = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+_MULTIPLES = (0.5, 0.8, 0.95, 1.05, 1.25, 1.5, 2, 3, 5, 10)
 _SPREAD = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _CODES = (
     *("OK", "CANCELLED", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"),
@@ -47,6 +48,17 @@ class Metrics:
             "Each request's, as a positive number.",
             labels,
             buckets=_PERCENT,
+        )
+        self._budgets = add(
+            Histogram,
+            "equivalent_budget",
+            "That an even split would need, as a multiple.",
+            {"source": _SOURCES},
+            buckets=_MULTIPLES,
+        )
+        self._saved = add(Counter, "core_seconds_saved", "Against that even split.", labels)
+        self._gaps = add(
+            Histogram, "expected_gap_percent", "Each request's mean.", buckets=_PERCENT
         )
         self._last_gain = add(
             Gauge, "last_gain_percent", "The latest request's, with its sign.", {"source": ()}
@@ -92,14 +104,17 @@ class Metrics:
         self._samples.labels("rollout").inc(sum(result.rollouts for result in results))
         self._samples.labels("search").inc(sum(result.search_samples for result in results))
         self._gpu_rollouts.inc(response.gpu_rollouts)
-        self._observe_gain("expected", gain.expected_percent)
+        self._observe_gain("expected", gain.expected_percent, gain)
+        gaps = [r.expected_gap_percent for r in results if r.expected_gap_percent is not None]
+        if gaps:
+            self._gaps.observe(sum(gaps) / len(gaps))
         if gain.spread is not None:
             self._spread.observe(gain.spread)
         self.observe_audit(gain)
 
     def observe_audit(self, gain: Gain) -> None:
         if (audit := gain.audit) and gain.measured_percent is not None:
-            self._observe_gain("measured", gain.measured_percent)
+            self._observe_gain("measured", gain.measured_percent, audit)
             verdict = (
                 "gain" if audit.low_percent > 0 else "loss" if audit.high_percent < 0 else "neither"
             )
@@ -110,7 +125,12 @@ class Metrics:
         self._reloads.labels("ok" if succeeded else "failed").inc()
         self._reload_failing.set(not succeeded)
 
-    def _observe_gain(self, source: str, percent: float) -> None:
+    def _observe_gain(self, source: str, percent: float, saving: Audit | Gain) -> None:
+        """A request that shared nothing out has no gain, not one of zero."""
+        if saving.equivalent_budget is None or (seconds := saving.core_seconds_saved) is None:
+            return
+        self._budgets.labels(source).observe(saving.equivalent_budget)
+        self._saved.labels(source, "loss" if seconds < 0 else "gain").inc(abs(seconds))
         self._gains.labels(source, "loss" if percent < 0 else "gain").observe(abs(percent))
         self._last_gain.labels(source).set(percent)
 

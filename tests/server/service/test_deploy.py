@@ -65,7 +65,7 @@ def test_every_query_finds_data_in_a_real_prometheus(server, tmp_path):
             client.solve(tours(4, 300), audit=True)
         for query in queries:
             eventually(lambda query=query: set(values(query)) - {"NaN"}, 10)
-    assert panels[0]["title"].startswith("Gain per request")
+    assert panels[0]["title"].startswith("Budget that an even split")
 
 
 def test_the_manifests_set_only_variables_that_the_server_reads():

@@ -42,6 +42,7 @@ class StopReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STOP_REASON_DEADLINE: _ClassVar[StopReason]
     STOP_REASON_SHUTDOWN: _ClassVar[StopReason]
     STOP_REASON_CANCELLED: _ClassVar[StopReason]
+    STOP_REASON_TARGET: _ClassVar[StopReason]
 
 class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -96,6 +97,7 @@ STOP_REASON_TIME_LIMIT: StopReason
 STOP_REASON_DEADLINE: StopReason
 STOP_REASON_SHUTDOWN: StopReason
 STOP_REASON_CANCELLED: StopReason
+STOP_REASON_TARGET: StopReason
 REASON_UNSPECIFIED: Reason
 REASON_UNREACHABLE: Reason
 REASON_NO_ROOM: Reason
@@ -122,7 +124,7 @@ VISIT_KIND_BREAK: VisitKind
 VISIT_KIND_END: VisitKind
 
 class SolveRequest(_message.Message):
-    __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit", "validate_only")
+    __slots__ = ("instances", "sample_budget", "time_limit", "seed", "method", "allocation", "audit", "validate_only", "target_gap_percent")
     INSTANCES_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_BUDGET_FIELD_NUMBER: _ClassVar[int]
     TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +133,7 @@ class SolveRequest(_message.Message):
     ALLOCATION_FIELD_NUMBER: _ClassVar[int]
     AUDIT_FIELD_NUMBER: _ClassVar[int]
     VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    TARGET_GAP_PERCENT_FIELD_NUMBER: _ClassVar[int]
     instances: _containers.RepeatedCompositeFieldContainer[Instance]
     sample_budget: int
     time_limit: _duration_pb2.Duration
@@ -139,7 +142,8 @@ class SolveRequest(_message.Message):
     allocation: Allocation
     audit: bool
     validate_only: bool
-    def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ...) -> None: ...
+    target_gap_percent: float
+    def __init__(self, instances: _Optional[_Iterable[_Union[Instance, _Mapping]]] = ..., sample_budget: _Optional[int] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., seed: _Optional[int] = ..., method: _Optional[_Union[Method, str]] = ..., allocation: _Optional[_Union[Allocation, str]] = ..., audit: _Optional[bool] = ..., validate_only: _Optional[bool] = ..., target_gap_percent: _Optional[float] = ...) -> None: ...
 
 class Instance(_message.Message):
     __slots__ = ("id", "tsp", "orienteering", "prize_collecting", "vehicle_routing", "knapsack", "stochastic_prize_collecting", "dispatch", "job_shop", "facility_location", "stop_ids", "initial_routes", "weight", "source")
@@ -518,30 +522,38 @@ class SolveResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., device: _Optional[str] = ..., gpu_rollouts: _Optional[int] = ..., stop_reason: _Optional[_Union[StopReason, str]] = ...) -> None: ...
 
 class Gain(_message.Message):
-    __slots__ = ("expected_percent", "measured_percent", "audit", "spread")
+    __slots__ = ("expected_percent", "measured_percent", "audit", "spread", "equivalent_budget", "core_seconds_saved")
     EXPECTED_PERCENT_FIELD_NUMBER: _ClassVar[int]
     MEASURED_PERCENT_FIELD_NUMBER: _ClassVar[int]
     AUDIT_FIELD_NUMBER: _ClassVar[int]
     SPREAD_FIELD_NUMBER: _ClassVar[int]
+    EQUIVALENT_BUDGET_FIELD_NUMBER: _ClassVar[int]
+    CORE_SECONDS_SAVED_FIELD_NUMBER: _ClassVar[int]
     expected_percent: float
     measured_percent: float
     audit: Audit
     spread: float
-    def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., spread: _Optional[float] = ...) -> None: ...
+    equivalent_budget: float
+    core_seconds_saved: float
+    def __init__(self, expected_percent: _Optional[float] = ..., measured_percent: _Optional[float] = ..., audit: _Optional[_Union[Audit, _Mapping]] = ..., spread: _Optional[float] = ..., equivalent_budget: _Optional[float] = ..., core_seconds_saved: _Optional[float] = ...) -> None: ...
 
 class Audit(_message.Message):
-    __slots__ = ("low_percent", "high_percent", "more_solved", "samples_used", "elapsed")
+    __slots__ = ("low_percent", "high_percent", "more_solved", "samples_used", "elapsed", "equivalent_budget", "core_seconds_saved")
     LOW_PERCENT_FIELD_NUMBER: _ClassVar[int]
     HIGH_PERCENT_FIELD_NUMBER: _ClassVar[int]
     MORE_SOLVED_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_USED_FIELD_NUMBER: _ClassVar[int]
     ELAPSED_FIELD_NUMBER: _ClassVar[int]
+    EQUIVALENT_BUDGET_FIELD_NUMBER: _ClassVar[int]
+    CORE_SECONDS_SAVED_FIELD_NUMBER: _ClassVar[int]
     low_percent: float
     high_percent: float
     more_solved: int
     samples_used: int
     elapsed: _duration_pb2.Duration
-    def __init__(self, low_percent: _Optional[float] = ..., high_percent: _Optional[float] = ..., more_solved: _Optional[int] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    equivalent_budget: float
+    core_seconds_saved: float
+    def __init__(self, low_percent: _Optional[float] = ..., high_percent: _Optional[float] = ..., more_solved: _Optional[int] = ..., samples_used: _Optional[int] = ..., elapsed: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., equivalent_budget: _Optional[float] = ..., core_seconds_saved: _Optional[float] = ...) -> None: ...
 
 class Probe(_message.Message):
     __slots__ = ("samples", "objective", "median_to_minimum")
@@ -554,7 +566,7 @@ class Probe(_message.Message):
     def __init__(self, samples: _Optional[int] = ..., objective: _Optional[float] = ..., median_to_minimum: _Optional[float] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned", "changed_order_ids", "dropped_ids", "scenarios", "objective_change", "schedule", "open_sites", "assigned_sites")
+    __slots__ = ("id", "status", "message", "objective", "routes", "samples_used", "rollouts", "search_samples", "items", "skipped", "reserve_stops", "probe", "bound", "unassigned", "changed_order_ids", "dropped_ids", "scenarios", "objective_change", "schedule", "open_sites", "assigned_sites", "expected_gap_percent", "likely_max_gap_percent")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -576,6 +588,8 @@ class Result(_message.Message):
     SCHEDULE_FIELD_NUMBER: _ClassVar[int]
     OPEN_SITES_FIELD_NUMBER: _ClassVar[int]
     ASSIGNED_SITES_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_GAP_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    LIKELY_MAX_GAP_PERCENT_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     message: str
@@ -597,7 +611,9 @@ class Result(_message.Message):
     schedule: _containers.RepeatedCompositeFieldContainer[JobSchedule]
     open_sites: _containers.RepeatedScalarFieldContainer[int]
     assigned_sites: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ..., changed_order_ids: _Optional[_Iterable[str]] = ..., dropped_ids: _Optional[_Iterable[str]] = ..., scenarios: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., objective_change: _Optional[float] = ..., schedule: _Optional[_Iterable[_Union[JobSchedule, _Mapping]]] = ..., open_sites: _Optional[_Iterable[int]] = ..., assigned_sites: _Optional[_Iterable[int]] = ...) -> None: ...
+    expected_gap_percent: float
+    likely_max_gap_percent: float
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., message: _Optional[str] = ..., objective: _Optional[float] = ..., routes: _Optional[_Iterable[_Union[Route, _Mapping]]] = ..., samples_used: _Optional[int] = ..., rollouts: _Optional[int] = ..., search_samples: _Optional[int] = ..., items: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., reserve_stops: _Optional[_Iterable[int]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., bound: _Optional[float] = ..., unassigned: _Optional[_Iterable[_Union[Unassigned, _Mapping]]] = ..., changed_order_ids: _Optional[_Iterable[str]] = ..., dropped_ids: _Optional[_Iterable[str]] = ..., scenarios: _Optional[_Iterable[_Union[Result, _Mapping]]] = ..., objective_change: _Optional[float] = ..., schedule: _Optional[_Iterable[_Union[JobSchedule, _Mapping]]] = ..., open_sites: _Optional[_Iterable[int]] = ..., assigned_sites: _Optional[_Iterable[int]] = ..., expected_gap_percent: _Optional[float] = ..., likely_max_gap_percent: _Optional[float] = ...) -> None: ...
 
 class JobSchedule(_message.Message):
     __slots__ = ("starts",)

@@ -69,12 +69,14 @@ def _target(metric: Metric, constraints: Constraints, stops: Array, key: Key) ->
     """A stop that is not on the route, and that fits in one of its own; or else 0."""
     target, most = 0, 0.0
     for draw in range(1 + below(key, 0, _DRAWS)):
-        stop, away = below(key, 1 + draw, len(constraints.rewards)), np.inf
+        stop = below(key, 1 + draw, len(constraints.rewards))
+        away: Real = np.inf
         for other in stops:
             away = min(away, 0.0 if other == stop else distance(metric, other, stop))
         alone = distance(metric, 0, stop) + distance(metric, stop, 0)
-        if alone <= constraints.max_length and away * constraints.rewards[stop] > most:
-            target, most = stop, away * constraints.rewards[stop]
+        appeal: Real = away * constraints.rewards[stop]
+        if alone <= constraints.max_length and appeal > most:
+            target, most = stop, appeal
     return target
 
 
@@ -149,7 +151,7 @@ def refill(data: ProblemData, stops: Indices, key: Key) -> tuple[Indices, float]
 
 
 @inner
-def _offer_leg(metric: Metric, tail: int, head: int, detours: Array, places: Array) -> float:
+def _offer_leg(metric: Metric, tail: Real, head: Real, detours: Array, places: Array) -> Real:
     """To each stop whose least detour it lowers. Returns its length."""
     leg = distance(metric, tail, head)
     for stop in range(len(detours)):

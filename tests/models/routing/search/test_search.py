@@ -233,3 +233,14 @@ def test_open_and_fixed_end_tours_find_the_known_optimum_of_a_grid(solver, side)
     for instance, result in zip(batch, solver.solve(batch, sample_budget=600).results, strict=True):
         assert_solves(instance, result)
         assert result.objective == n - 1
+
+
+def test_orienteering_finds_the_rich_cluster_beyond_a_poor_one(solver):
+    """The limit allows either cluster, and every rollout starts with the nearer."""
+    rng = np.random.default_rng(0)
+    points = np.vstack(
+        [[0, 0], rng.normal([-0.8, 0], 0.01, (40, 2)), rng.normal([1, 0], 0.01, (40, 2))]
+    )
+    instance = Orienteering(points, [0] + [1] * 40 + [1.3] * 40, 2.5)
+    for seed in range(5):
+        assert solver.solve([instance], seed=seed).results[0].objective == pytest.approx(52)

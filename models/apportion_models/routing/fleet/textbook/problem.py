@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from apportion.instances import VehicleRouting
-from apportion.messages import Method, Result
+from apportion.messages import Method, Result, Status
 from apportion.places import Floats, Places
 from apportion_models.control import Control
 from apportion_models.jit import Array
@@ -74,6 +74,22 @@ def _ring_of(plan: RouteSolution) -> Array:
     return np.asarray(numbers * (what == STOP), np.uint32)
 
 
+def _with_cause(instance: VehicleRouting, result: Result) -> Result:
+    """The search leaves a stop out rather than break a limit, so the message names the limits."""
+    if result.status != Status.NOT_FOUND or not result.message.endswith("is not visited"):
+        return result
+    limits = {
+        "capacity": instance.demands.any(),
+        "max_vehicles": instance.max_vehicles is not None,
+        "max_length": instance.max_length is not None,
+        "window_ends": len(instance.window_ends),
+    }
+    names = ", ".join(name for name, is_set in limits.items() if is_set) or "the roads"
+    return replace(
+        result, message=f"{result.message}, since no place for it was found within {names}"
+    )
+
+
 class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
     name, maximises = VehicleRouting.problem, False
     view: TextbookView = TextbookView()
@@ -106,7 +122,8 @@ class VehicleRoutingProblem(FleetProblem[VehicleRouting]):
     def verify(
         self, instances: Sequence[VehicleRouting], solutions: Sequence[FleetSolution]
     ) -> list[Result]:
-        return self.view.results(instances, [_ring_of(each.plan) for each in solutions])
+        results = self.view.results(instances, [_ring_of(each.plan) for each in solutions])
+        return [*map(_with_cause, instances, results, strict=True)]
 
     def warm_ups(self) -> list[WarmUp]:
         def example(places: Places) -> VehicleRouting:

@@ -101,7 +101,7 @@ def _observe(network: Network) -> tuple[Floats, Floats]:
 
 
 @click.command()
-@click.option("--steps", default=1600, type=click.IntRange(min=4), help="Of each run.")
+@click.option("--steps", default=400, type=click.IntRange(min=4), help="Of each run.")
 @click.option("--seeds", default=5, type=click.IntRange(min=2))
 def diagnose(steps: int, seeds: int) -> None:
     """RWPO against leave-one-out, on orienteering with 100 stops. It needs no data."""

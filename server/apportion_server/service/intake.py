@@ -124,7 +124,10 @@ def _count_list_entries(message: pb.SolveRequest) -> int:
             count += sum(len(route.stops) for route in instance.initial_routes)
         count += _count_parts(instance.dispatch, _MOST_LIST_ENTRIES - count)
         if count > _MOST_LIST_ENTRIES:
-            lists = "orders, vehicles, jobs, labels, source.rows, initial_routes and lists of stops"
+            lists = (
+                "orders, vehicles, jobs, stop_ids and other labels, source.rows, initial_routes "
+                "and lists of stops"
+            )
             raise InvalidRequestError(
                 f"{lists} are longer in all than {MAX_TOTAL_STOPS} stops can need"
             )

@@ -104,6 +104,11 @@ def test_a_site_count_makes_any_list_of_places_one_of_sites(read):
         ("a.txt", "FILE: a\n2 3 0\n1 7 1 3 5\n", "only 5 of the 10 numbers"),
         ("a.txt", "3 1 1\n1 4 2\n", "line 2: edge 1 needs two vertices"),
         ("a.txt", "900000 1 1\n1 2 2\n", "the most is 5,000"),
+        (
+            "a.csv",
+            "job,machine,time\nA,saw,1\nB,Saw.,1\n",
+            "line 3: machine is 'Saw.' here and 'saw'",
+        ),
         ("a.csv", "job,machine\nA,saw\n", "there is no duration"),
         ("a.csv", "job,machine,duration\nA,,3\n", "line 2: machine is empty"),
         (

@@ -130,7 +130,7 @@ def test_only_a_budget_that_was_shared_out_has_an_equivalent(solver, server):
         )
     assert (alone.equivalent_budget, even.equivalent_budget, even.core_seconds_saved) == (None,) * 3
     assert (shared.equivalent_budget > 1, shared.core_seconds_saved > 0) == (True, True)
-    for name in (count, ("apportion_gain_percent_count", "expected", "gain")):
+    for name in (count, ("apportion_gain_percent_count", "gain", "expected")):
         assert server.scrape()[name] - before[name] == 1
 
 

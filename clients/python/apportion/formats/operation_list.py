@@ -1,5 +1,6 @@
 """Makes job shops of a table with a row for each operation."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -35,11 +36,8 @@ def _shop(cells: Cells, id: str) -> JobShop:
         cells.of("machine"),
         cells.read("duration").tolist(),
     )
-    for field, labels in (("job", jobs), ("machine", machines)):
-        if not all(labels):
-            raise cells.table.error(
-                cells.rows[labels.index("")], f"{field} is empty; each row needs one"
-            )
+    _check_labels(cells, "job", jobs)
+    _check_labels(cells, "machine", machines)
     steps = cells.read("step").tolist() if "step" in cells.columns else range(len(jobs))
     numbers = {label: number for number, label in enumerate(dict.fromkeys(machines))}
     of_job = defaultdict[str, list[int]](list)
@@ -61,3 +59,19 @@ def _shop(cells: Cells, id: str) -> JobShop:
         machine_ids=numbers,
         id=id,
     )
+
+
+def _check_labels(cells: Cells, field: str, labels: list[str]) -> None:
+    """To take two spellings of one machine for two machines would give a schedule that cannot
+    run."""
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        plain = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if not label:
+            cause = f"{field} is empty; each row needs one"
+        elif (earlier := spellings.setdefault(plain, label)) != label:
+            both = f"{field} is {label[:60]!r} here and {earlier[:60]!r} above"
+            cause = f"{both}; spell them alike if they are one, or else clearly apart"
+        else:
+            continue
+        raise cells.table.error(cells.rows[labels.index(label)], cause)

@@ -18,7 +18,7 @@ _COMMENTS = r"(?:\s*#[^\n]*\n)*+\s*"
 _SIZES = re.compile(
     rf"{_COMMENTS}[1-9]\d*[ \t]+[1-9]\d*(?:[ \t]+[1-9]\d*)?[ \t]*(?:\n|$)", re.ASCII
 )
-_TITLE = re.compile(rf"{_COMMENTS}(nb of jobs|file:)", re.IGNORECASE)
+_TITLE = re.compile(rf"{_COMMENTS}(nb\s+of\s+jobs|file:)", re.IGNORECASE)
 _MOST_VERTICES = 5000  # Of a graph, whose distances become a table.
 
 

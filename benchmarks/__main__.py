@@ -25,6 +25,7 @@ _MODULES = {
     "diagnose": "training.diagnosis",
     "gaps": "quality.gaps",
     "targets": "quality.gaps",
+    "equivalent-budget": "quality.gaps",
     "stochastic": "quality.stochastic",
     "allocation": "allocation.served",
     "allocation-time": "allocation.served",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import stats
 
-from apportion import Allocation, Instance, Method, Orienteering, Response, VehicleRouting
+from apportion import Allocation, Instance, Method, Orienteering, Request, Response, VehicleRouting
 from apportion.places import Floats
 from apportion_models.registry import PROBLEMS
 from apportion_server import Solver
@@ -36,6 +36,14 @@ def _real_gaps(batch: Sequence[Instance], runs: Sequence[Response]) -> Floats:
     return np.asarray(100 * (costs - best) / np.abs(best))
 
 
+def _mixed(seed: int, count: int) -> list[Instance]:
+    rng = np.random.default_rng([seed, 20])
+    return [
+        TRAINABLE[name].generator(rng, round(log_uniform(rng, 15, 400)))
+        for name, _ in product(_PROBLEMS, range(count))
+    ]
+
+
 def _even(solver: Solver, batch: Sequence[Instance], samples: int, seed: int) -> Response:
     return solver.solve(
         batch, sample_budget=samples * len(batch), seed=seed, allocation=Allocation.EVEN
@@ -48,11 +56,7 @@ def _even(solver: Solver, batch: Sequence[Instance], samples: int, seed: int) ->
 def gaps(seed: int, count: int) -> None:
     """A mixed batch of 15 to 400 stops. Real gaps are from the best of all runs, and one of 3,000
     samples."""
-    rng = np.random.default_rng([seed, 20])
-    batch = [
-        TRAINABLE[name].generator(rng, round(log_uniform(rng, 15, 400)))
-        for name, _ in product(_PROBLEMS, range(count))
-    ]
+    batch = _mixed(seed, count)
     with Solver(device="cpu") as solver:
         runs = {
             f"{each} samples": solver.solve(batch, sample_budget=each * len(batch))
@@ -138,4 +142,45 @@ def targets(seed: int, target: float, reference: float) -> None:
                 name,
                 *cells,
                 f"{np.mean([r.expected_gap_percent or 0 for r in runs[1].results]):.3f}%",
+            )
+
+
+@click.command("equivalent-budget")
+@seed_option
+@click.option("--seeds", default=3)
+def equivalent_budget(seed: int, seeds: int) -> None:
+    """The reported one, beside the budget at which even splits really match the default."""
+    batch, multiples = _mixed(seed, 20), (0.5, 1, 2, 4)
+    header("Budget", "Reported", "Measured", "Its range over the seeds")
+    with Solver(device="cpu") as solver:
+        for name, field, each in (
+            ("50 samples", "sample_budget", 50),
+            ("8 ms", "time_limit", 0.008),
+        ):
+            reported, measured = [], []
+            for own in range(seed, seed + seeds):
+                runs = [
+                    solver.run(
+                        Request(
+                            batch,
+                            seed=own,
+                            allocation=way,
+                            **{field: type(each)(multiple * each * len(batch))},
+                        )
+                    )  # type: ignore[arg-type]
+                    for way, multiple in (
+                        (Allocation.LEARNED, 1),
+                        *product([Allocation.EVEN], multiples),
+                    )
+                ]
+                ours, *even = np.nanmean(_real_gaps(batch, runs), axis=1)
+                reported.append(runs[0].gain.equivalent_budget or 1)
+                measured.append(
+                    2 ** np.interp(-ours, -np.minimum.accumulate(even), np.log2(multiples))
+                )
+            row(
+                name,
+                f"{np.mean(reported):.1f}",
+                f"{stats.gmean(measured):.1f}",
+                f"{min(measured):.1f} to {max(measured):.1f}",
             )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from apportion_models.control import UNATTENDED
 from apportion_models.prediction.gain_predictor import DECAY, MOST_SAMPLES
 from apportion_models.registry import PROBLEMS
 from apportion_training.sources import Source, log_uniform, random_batch
+from apportion_training.traces import follow_all
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,10 @@ def record_gaps(
     workers: int,
     report: Callable[[float], None],
 ) -> list[Point]:
-    streams, points = np.random.default_rng([seed, _STREAM]).spawn(count), []
-    with ThreadPoolExecutor(workers) as pool:
-        followed = pool.map(
-            lambda *each: [*_Instance(source, policy, *each).points()], range(count), streams
-        )
-        for done, some in enumerate(followed, 1):
-            points += some
-            report(done / count)
-    return points
+    def follow(number: int, rng: np.random.Generator) -> list[Point]:
+        return [*_Instance(source, policy, number, rng).points()]
+
+    return follow_all(follow, count, [seed, _STREAM], workers, report)
 
 
 class _Instance:

@@ -73,13 +73,23 @@ def record(
     workers: int,
     report: Callable[[float], None],
 ) -> list[Trace]:
-    streams, traces = np.random.default_rng([seed, _STREAM]).spawn(count), []
+    return follow_all(partial(_follow, source, policy), count, [seed, _STREAM], workers, report)
+
+
+def follow_all[Seen](
+    follow: Callable[[int, np.random.Generator], list[Seen]],
+    count: int,
+    seed: list[int],
+    workers: int,
+    report: Callable[[float], None],
+) -> list[Seen]:
+    """What is seen of `count` instances, each with its number and its own random numbers."""
+    streams, seen = np.random.default_rng(seed).spawn(count), []
     with ThreadPoolExecutor(workers) as pool:
-        followed = pool.map(partial(_follow, source, policy), range(count), streams)
-        for done, some in enumerate(followed, 1):
-            traces += some
+        for done, some in enumerate(pool.map(follow, range(count), streams), 1):
+            seen += some
             report(done / count)
-    return traces
+    return seen
 
 
 def round_totals(rng: np.random.Generator, horizon: float) -> list[int]:

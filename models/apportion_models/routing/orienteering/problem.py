@@ -16,6 +16,7 @@ from apportion_models.routing.orienteering.compile import orienteering_constrain
 from apportion_models.routing.orienteering.search import OrienteeringSearch
 from apportion_models.routing.orienteering.validate import validate_orienteering
 from apportion_models.routing.orienteering.verify import verify_orienteering
+from apportion_models.routing.policy.chain import TiltedChain
 from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
 from apportion_models.routing.report import why_skipped
@@ -23,8 +24,15 @@ from apportion_models.routing.verify import Answer, Trace
 from apportion_models.routing.warm_up import routing_warm_ups
 
 
+class VariedChain(TiltedChain):
+    """Its tilt pushes further from what was sampled. That gains here, and loses on fleets."""
+
+    tilt_params = TiltedChain.tilt_params._replace(sampled=3.0)
+
+
 class OrienteeringProblem(RoutingProblem[Orienteering]):
     name, maximises, search = Orienteering.problem, True, OrienteeringSearch
+    tilted = VariedChain
     chooses_stops, amounts = True, ("prizes",)
     tiers = TierParams(
         1.15, for_graph=0.5, descent_rounds=3

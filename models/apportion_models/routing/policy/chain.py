@@ -193,7 +193,7 @@ class PolicyChain(Chain):
 
 
 class TiltedChain(PolicyChain):
-    tilt_params = TiltParams(group=8, favoured=2.0, best=1.0, sampled=3.0, decay=0.8)
+    tilt_params = TiltParams(group=8, favoured=2.0, best=1.0, sampled=2.0, decay=0.8)
 
     @staticmethod
     @kernel

@@ -44,6 +44,7 @@ class Compiled[I]:
     """Each one's first chain starts with it."""
     searches: Sequence[type[Chain]]
     has_policy: bool
+    tilted: type[Chain] = TiltedChain
 
     def data(self, row: int) -> ProblemData:
         assert self.held is not None
@@ -53,7 +54,9 @@ class Compiled[I]:
         return policy_of(self.encode(), row, n)
 
     def chain(self, row: int, method: Method) -> type[Chain]:
-        return SAMPLERS.get(method) or self.searches[row]
+        return (
+            self.tilted if method == Method.TILTED else SAMPLERS.get(method) or self.searches[row]
+        )
 
 
 SAMPLERS: Mapping[Method, type[Chain]] = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}
@@ -64,6 +67,8 @@ class Sampling[I](ABC):
 
     search: ClassVar[type[Chain]]
     """For `Method.SEARCH`."""
+    tilted: ClassVar[type[Chain]] = TiltedChain
+    """For `Method.TILTED`."""
     tiers: ClassVar[TierParams] = TierParams()
 
     @abstractmethod
@@ -140,7 +145,7 @@ class Sampling[I](ABC):
             encode()
         initial = self.first_solutions(instances, held, tier)
         searches = [*map(self.search_for, rows)]
-        return Compiled(instances, held, encode, initial, searches, tier.has_policy)
+        return Compiled(instances, held, encode, initial, searches, tier.has_policy, self.tilted)
 
     def improve(
         self,

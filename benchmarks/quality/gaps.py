@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import click
 import numpy as np
 from numpy.random import Generator
 from scipy import stats
 
-from apportion import Allocation, Instance, Method, Orienteering, Request, Response, VehicleRouting
+from apportion import Allocation, Instance, Method, Orienteering, Response, VehicleRouting
 from apportion.places import Floats
 from apportion_models.registry import PROBLEMS
 from apportion_server import Solver
@@ -159,20 +160,13 @@ def equivalent_budget(seed: int, seeds: int) -> None:
         ):
             reported, measured = [], []
             for own in range(seed, seed + seeds):
-                runs = [
-                    solver.run(
-                        Request(
-                            batch,
-                            seed=own,
-                            allocation=way,
-                            **{field: type(each)(multiple * each * len(batch))},
-                        )
-                    )  # type: ignore[arg-type]
-                    for way, multiple in (
-                        (Allocation.LEARNED, 1),
-                        *product([Allocation.EVEN], multiples),
-                    )
-                ]
+                runs = []
+                for way, multiple in (
+                    (Allocation.LEARNED, 1),
+                    *product([Allocation.EVEN], multiples),
+                ):
+                    limit: dict[str, Any] = {field: type(each)(multiple * each * len(batch))}
+                    runs.append(solver.solve(batch, seed=own, allocation=way, **limit))
                 ours, *even = np.nanmean(_real_gaps(batch, runs), axis=1)
                 reported.append(runs[0].gain.equivalent_budget or 1)
                 measured.append(

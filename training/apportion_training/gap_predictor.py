@@ -1,6 +1,8 @@
 """Fits the gap predictor, and calibrates its bound on instances that it has not seen."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.linear_model import QuantileRegressor, TweedieRegressor
 
 from apportion.messages import Method
 from apportion.places import Floats
-from apportion_models.prediction.gap_predictor import FINEST, Effort, terms_of
+from apportion_models.prediction.gap_predictor import FINEST, TERMS, Effort, terms_of
 from apportion_training.gap_traces import Point
 
 _FOLDS, _COVERED = 4, 0.9
@@ -18,8 +20,11 @@ _REGULARISATION = 1e-3
 _LEAST_GAP = 1e-7  # So that a method which always finds the optimum has a finite fit.
 
 
-def fit_gap_predictor(points: Sequence[Point]) -> dict[str, Any]:
-    """Its part of the card."""
+def fit_gap_predictor(points: Sequence[Point]) -> dict[str, Any] | None:
+    """Its part of the card; None if some method found too few feasible solutions to learn from."""
+    seen = Counter((point.method, point.instance % _FOLDS) for point in points)
+    if min(seen[each] for each in product(Method, range(_FOLDS))) < TERMS:
+        return None
     instances, methods, *columns, gaps = np.array(points).T
     effort = Effort(*columns)
     card = {

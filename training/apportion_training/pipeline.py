@@ -129,7 +129,7 @@ def _export(
         points = record_gaps(
             trainer.source, policy, _GAP_INSTANCES, recipe.seed, run.workers, partial(report, "gap")
         )
-        card["gap"] = fit_gap_predictor(points)
+        card |= {"gap": fitted} if (fitted := fit_gap_predictor(points)) else {}
     report("gap", 1)
     if start := run.start:
         card["started_from"] = {key: start.card[key] for key in ("command", "sha256")}

@@ -88,9 +88,8 @@ class Jobs:
 
     def gaps(self, predictors: GapPredictors) -> Gaps:
         """A round that found the first feasible solution counts as having gained all."""
-        gains = np.fmin((self.earlier_costs - self.costs) / (np.abs(self.costs) + 1e-300), 1).clip(
-            0
-        )
+        gained = self.earlier_costs - self.costs
+        gains = np.fmin(gained / (np.abs(self.costs) + 1e-300), 1).clip(0)
         effort = Effort(self.estimates.sizes, self.samples, self.earlier_samples, gains)
         expected, likely_max = predictors.gaps(self.kinds, effort)
         return Gaps(expected * ~self.proven, likely_max * ~self.proven)

@@ -100,7 +100,8 @@ class Target:
     def _plan(self, jobs: Jobs, needed: Floats) -> Floats:
         """The samples of the next round."""
         if not (spent := jobs.samples).any():
-            return np.where(needed > PARAMS.single_round, PARAMS.first_share * needed, needed)
+            share = np.where(needed > PARAMS.single_round, PARAMS.first_share, 1)
+            return np.asarray(share * needed * ~jobs.proven)
         growth = np.where(np.isnan(jobs.costs), PARAMS.unsolved_growth, PARAMS.least_growth)
         wanted = np.maximum(
             np.maximum(growth * spent, needed * ~np.isnan(jobs.costs)), PARAMS.fewest_samples

@@ -7,6 +7,7 @@ import pytest
 from apportion import (
     Allocation,
     Client,
+    FacilityLocation,
     InvalidRequestError,
     JobShop,
     Knapsack,
@@ -106,6 +107,14 @@ def test_another_limit_or_the_cap_ends_a_target_that_is_out_of_reach(solver, mon
     )
 
 
+def test_a_target_ends_where_a_proof_takes_no_sample(solver):
+    forced = FacilityLocation([[0, 0], [1, 1]], site_count=2)
+    assert solver.solve([forced], target_gap_percent=1).stop_reason == StopReason.COMPLETE
+    assert (
+        solver.solve([forced, *tours(200)], target_gap_percent=0.1).stop_reason == StopReason.TARGET
+    )
+
+
 @pytest.mark.parametrize("value", [0, -1, 101, np.nan, "1"])
 def test_a_target_out_of_range_is_refused(value):
     with pytest.raises(InvalidRequestError, match="target_gap_percent"):
@@ -142,6 +151,7 @@ def test_the_fit_recovers_a_known_law_and_is_wide_beyond_its_sizes():
     points = [
         Point(i, 1 + i % 3, size, spent, 0, 0, gap) for i, (size, spent, gap) in enumerate(rows)
     ]
+    assert fit_gap_predictor([each for each in points if each.method != Method.POLICY]) is None
     predictor = GapPredictor.from_card(json.loads(json.dumps(fit_gap_predictor(points))))
     expected, bound = predictor.gaps(
         Effort.at_once(np.array([200.0, 1e5]), np.full(2, 100.0)), Method.SEARCH

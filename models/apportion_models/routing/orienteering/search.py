@@ -36,6 +36,10 @@ class JumpParams(NamedTuple):
     """Of the budget. Up to that, jumps get the share by which travel and unused length are more."""
     members: float = 0.5
     """The most of the population that are jumps."""
+    per_member: int = 8
+    """The most jumps, for each member of the population."""
+    most_moves: int = 30_000
+    """A jump cannot be interrupted, so there are none if one takes as long as more moves."""
     pairs_per_move: int = 90
     """Of a stop and a leg, in the time of one of the annealer's moves."""
 
@@ -75,8 +79,10 @@ class OrienteeringSearch(PenalisedSearch):
             return starts
         found, until = no_routes(), self.meter.after(share)
         moves = 1 + self.n * len(self.best) // JUMPS.pairs_per_move
-        while self.has_time(until) and self.meter.moves_until(until) >= moves:
-            turn, key = len(found), self.new_key()
+        for turn in range(JUMPS.per_member * size * (moves <= JUMPS.most_moves)):
+            if not self.has_time(until) or self.meter.moves_until(until) < moves:
+                break
+            key = self.new_key()
             if turn % 4 == 0 and turn // 4 < len(starts):
                 stops, cost = refill(self.data, starts[turn // 4], key)
             else:

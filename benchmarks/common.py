@@ -1,12 +1,13 @@
 """Instances with reference values, scoring, and the printing of results."""
 
 import csv
+import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 import numpy as np
@@ -69,19 +70,16 @@ def random_set(data: Path, name: str) -> Dataset:
 
 
 def library(data: Path, name: str, fewest: int, most: int, prefix: str = "") -> Dataset:
-    with (data / name / "best_known.csv").open() as file:
+    return Dataset(*with_references(data / name, prefix, fewest, most))
+
+
+def with_references(
+    folder: Path, prefix: str = "", fewest: int = 0, most: float = math.inf
+) -> tuple[list[Any], Floats]:
+    """The instances of those sizes that its `best_known.csv` lists, and their values."""
+    with (folder / "best_known.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if fewest <= int(row["n"]) <= most]
     rows = [row for row in rows if row["name"].startswith(prefix)]
-    instances = [read_instance(next((data / name).glob(f"{row['name']}.*"))) for row in rows]
-    return Dataset(
-        cast(list[Routing], instances), np.array([float(row["best_known"]) for row in rows])
-    )
-
-
-def with_references(folder: Path, prefix: str = "") -> tuple[list[Any], Floats]:
-    """The instances that its `best_known.csv` lists, and their values."""
-    with (folder / "best_known.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["name"].startswith(prefix)]
     files = {path.stem: path for path in folder.iterdir()}
     references = np.array([float(row["best_known"]) for row in rows])
     return [read_instance(files[row["name"]]) for row in rows], references

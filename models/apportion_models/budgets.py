@@ -30,6 +30,7 @@ class PacingParams(NamedTuple):
 
 
 PACING = PacingParams()
+_KEY_STEP = 2**32  # Between the keys of a chain's steps.
 NO_INSTANCE = -1
 """For work on a stand-in for an instance."""
 
@@ -165,3 +166,9 @@ def allowance_at(allowances: Allowances, place: int) -> Allowance:
 def lendable(share: float) -> float:
     """What work with this share of the time left may borrow, as another share of it."""
     return max(PACING.lendable - share, min(share, PACING.lendable_of_later * (1 - share)))
+
+
+@jittable
+def step_key(allowance: Allowance, step: int) -> Key:
+    """Of the random numbers of one of a chain's steps."""
+    return np.add(allowance.key, np.uint64(step * _KEY_STEP))  # It wraps around.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from apportion_models.arrays import Key, Reals, Singles, SingleTable
-from apportion_models.budgets import Allowance
+from apportion_models.budgets import Allowance, step_key
 from apportion_models.control import Control
 from apportion_models.jit import kernel
 from apportion_models.meter import Meter
@@ -19,7 +19,6 @@ from apportion_models.ranking.scorer import (
 )
 from apportion_models.tilt_weights import weigh
 
-_KEY_STEP = 2**32  # Between the keys of a chain's steps.
 _GROUP_SECONDS = 0.01  # Of a group of rollouts, between looks at the clock and the control.
 
 
@@ -52,7 +51,7 @@ class Chain:
 
     def new_key(self) -> Key:
         self._keys_used += 1
-        return np.uint64((int(self._allowance.key) + self._keys_used * _KEY_STEP) % 2**64)
+        return step_key(self._allowance, self._keys_used)
 
     def offer(self, found: Elite) -> None:
         """Its choices must not change afterwards."""

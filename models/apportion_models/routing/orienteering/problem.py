@@ -1,11 +1,13 @@
 """Orienteering, as the engine sees it."""
 
 import math
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
 from apportion.instances import Orienteering
-from apportion.messages import Reason, Skipped
+from apportion.messages import Method, Reason, Skipped
 from apportion.places import Places
 from apportion_models.problem import WarmUp
 from apportion_models.routing.constraints import Constraints
@@ -16,7 +18,8 @@ from apportion_models.routing.orienteering.compile import orienteering_constrain
 from apportion_models.routing.orienteering.search import OrienteeringSearch
 from apportion_models.routing.orienteering.validate import validate_orienteering
 from apportion_models.routing.orienteering.verify import verify_orienteering
-from apportion_models.routing.policy.chain import TiltedChain
+from apportion_models.routing.policy.chain import Chain, TiltedChain
+from apportion_models.routing.policy.problem import SAMPLERS
 from apportion_models.routing.policy.tiers import TierParams
 from apportion_models.routing.problem import RoutingProblem, TimeEstimates
 from apportion_models.routing.report import why_skipped
@@ -32,7 +35,7 @@ class VariedChain(TiltedChain):
 
 class OrienteeringProblem(RoutingProblem[Orienteering]):
     name, maximises, search = Orienteering.problem, True, OrienteeringSearch
-    tilted = VariedChain
+    samplers: ClassVar[Mapping[Method, type[Chain]]] = {**SAMPLERS, Method.TILTED: VariedChain}
     chooses_stops, amounts = True, ("prizes",)
     tiers = TierParams(
         1.15, for_graph=0.5, descent_rounds=3

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from apportion_models.arrays import Indices, Key, Reals, SingleTable
-from apportion_models.budgets import NO_INSTANCE, Allowance
+from apportion_models.budgets import NO_INSTANCE, Allowance, step_key
 from apportion_models.control import Control
 from apportion_models.declared import jittable, python_only
 from apportion_models.jit import kernel
@@ -34,7 +34,6 @@ from apportion_models.structure import Structure
 
 STEPS_PER_DRAW = 50_000  # About 10 ms of rollouts, between looks at the control.
 _TIMED_STEPS_PER_DRAW = 5000  # Under a time limit.
-_KEY_STEP = 2**32  # Between the keys of a chain's steps.
 
 
 class Chain(Structure, ABC):
@@ -135,7 +134,7 @@ class Chain(Structure, ABC):
 
     def new_key(self) -> Key:
         self.keys_used += 1
-        return np.add(self.allowance.key, np.uint64(self.keys_used * _KEY_STEP))  # It wraps around.
+        return step_key(self.allowance, self.keys_used)
 
     def offer(self, stops: Indices, cost: float) -> None:
         if cost < self.cost:

@@ -4,7 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, ClassVar
 
@@ -32,6 +32,8 @@ from apportion_models.routing.policy.encoder import (
 from apportion_models.routing.policy.tiers import WHOLE, Tier, TierParams, tier_for
 from apportion_models.routing.solution import NO_SOLUTION, RouteSolution, pack_solutions
 
+SAMPLERS: Mapping[Method, type[Chain]] = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}
+
 
 @dataclass(frozen=True)
 class Compiled[I]:
@@ -44,7 +46,7 @@ class Compiled[I]:
     """Each one's first chain starts with it."""
     searches: Sequence[type[Chain]]
     has_policy: bool
-    tilted: type[Chain] = TiltedChain
+    samplers: Mapping[Method, type[Chain]] = field(default_factory=lambda: SAMPLERS)
 
     def data(self, row: int) -> ProblemData:
         assert self.held is not None
@@ -54,12 +56,7 @@ class Compiled[I]:
         return policy_of(self.encode(), row, n)
 
     def chain(self, row: int, method: Method) -> type[Chain]:
-        return (
-            self.tilted if method == Method.TILTED else SAMPLERS.get(method) or self.searches[row]
-        )
-
-
-SAMPLERS: Mapping[Method, type[Chain]] = {Method.POLICY: PolicyChain, Method.TILTED: TiltedChain}
+        return self.samplers.get(method) or self.searches[row]
 
 
 class Sampling[I](ABC):
@@ -67,8 +64,8 @@ class Sampling[I](ABC):
 
     search: ClassVar[type[Chain]]
     """For `Method.SEARCH`."""
-    tilted: ClassVar[type[Chain]] = TiltedChain
-    """For `Method.TILTED`."""
+    samplers: ClassVar[Mapping[Method, type[Chain]]] = SAMPLERS
+    """For the other methods."""
     tiers: ClassVar[TierParams] = TierParams()
 
     @abstractmethod
@@ -97,7 +94,7 @@ class Sampling[I](ABC):
         return load_encoder(files)
 
     def chain(self, method: Method) -> type[Chain]:
-        return SAMPLERS.get(method, self.search)
+        return self.samplers.get(method, self.search)
 
     def compile(
         self,
@@ -145,7 +142,7 @@ class Sampling[I](ABC):
             encode()
         initial = self.first_solutions(instances, held, tier)
         searches = [*map(self.search_for, rows)]
-        return Compiled(instances, held, encode, initial, searches, tier.has_policy, self.tilted)
+        return Compiled(instances, held, encode, initial, searches, tier.has_policy, self.samplers)
 
     def improve(
         self,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion_models.arrays import Indices, Integers, Key
-from apportion_models.budgets import NO_INSTANCE, Allowance, Allowances, allowance_at
+from apportion_models.budgets import NO_INSTANCE, Allowance, Allowances, allowance_at, step_key
 from apportion_models.control import Control
 from apportion_models.declared import jittable, python_only
 from apportion_models.jit import kernel
@@ -97,7 +97,6 @@ class ChainParams(NamedTuple):
 
 
 PARAMS = ChainParams()
-_KEY_STEP = 2**32  # Between the keys of a chain's slices.
 
 
 class FleetOutcome(NamedTuple):
@@ -324,7 +323,7 @@ class FleetChain(Structure):
 
     def _new_key(self) -> Key:
         self.keys_used += 1
-        return np.add(self.allowance.key, np.uint64(self.keys_used * _KEY_STEP))  # It wraps around.
+        return step_key(self.allowance, self.keys_used)
 
     @python_only
     def _show(self) -> None:
